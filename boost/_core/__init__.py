@@ -1,0 +1,1 @@
+"""The compiled engine: binning, histograms, split finding, Newton leaves and prediction."""

@@ -1,0 +1,236 @@
+"""The passes over the rows that turn numbers into bins. `_train/bins.py` decides where the edges go."""
+import numpy as np
+
+cimport cython
+from libc.float cimport DBL_MAX
+from libc.math cimport INFINITY, isinf, isnan
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint64_t
+
+from boost._core.columns cimport Columns
+from boost._core.intrinsics cimport double_bits
+from boost._core.parallel cimport ceil_div, run_tasks
+from boost._core.types cimport bin_t
+
+cdef enum:
+    # A tile of this many rows by a cache line's worth of columns stays in L1, whatever the array's order.
+    TILE_ROWS = 256
+    TILE_COLUMNS = 16
+    SEARCHES_AT_ONCE = 8
+
+
+@cython.final
+cdef class Census:
+    """Count each column's distinct values, giving up on a column once it has more than `limit`."""
+
+    cdef Columns columns
+    cdef Py_ssize_t limit, width
+    cdef int slot_bits
+    cdef double[:, ::1] values
+    cdef int64_t[:, ::1] counts
+    cdef int64_t[::1] n_distinct
+
+    def __init__(self, Columns columns, Py_ssize_t limit, int threads):
+        self.columns, self.limit = columns, limit
+        self.slot_bits = int(2 * min(limit, columns.n_rows) + 1).bit_length()
+        self.values = np.empty((columns.n_columns, 1 << self.slot_bits))
+        self.counts = np.zeros((columns.n_columns, 1 << self.slot_bits), np.int64)
+        self.n_distinct = np.zeros(columns.n_columns, np.int64)
+        self.width = min(TILE_COLUMNS, ceil_div(columns.n_columns, threads))
+        with nogil:
+            run_tasks(count_columns, <void*>self, ceil_div(columns.n_columns, self.width), threads)
+
+    def distinct(self, Py_ssize_t column):
+        """The column's values in order and how often each occurs, or None past the limit. NaN is left out."""
+        if self.n_distinct[column] > self.limit:
+            return None
+        counts = np.asarray(self.counts[column])
+        filled = counts.nonzero()[0]
+        values = np.asarray(self.values[column])[filled]
+        order = values.argsort()
+        return values[order], counts[filled[order]]
+
+    cdef void count(self, Py_ssize_t first) noexcept nogil:
+        cdef double tile[TILE_ROWS]
+        cdef Py_ssize_t batch, start, column, n
+        for batch in range(ceil_div(self.columns.n_rows, TILE_ROWS)):
+            start = batch * TILE_ROWS
+            n = min(TILE_ROWS, self.columns.n_rows - start)
+            for column in range(first, min(first + self.width, self.columns.n_columns)):
+                if self.n_distinct[column] <= self.limit:
+                    self.columns.read(column, start, n, tile)
+                    self.insert(column, tile, n)
+
+    cdef void insert(self, Py_ssize_t column, const double* tile, Py_ssize_t n) noexcept nogil:
+        cdef double* values = &self.values[column, 0]
+        cdef int64_t* counts = &self.counts[column, 0]
+        cdef uint64_t slot, bits, mask = (1 << self.slot_bits) - 1
+        cdef int shift = 64 - self.slot_bits
+        cdef double value
+        cdef Py_ssize_t i
+        for i in range(n):
+            value = tile[i] + 0.0  # -0.0 becomes 0.0
+            if isnan(value):
+                continue
+            bits = double_bits(value)
+            slot = ((bits ^ (bits >> 32)) * 0x9E3779B97F4A7C15ULL) >> shift
+            while counts[slot] != 0 and values[slot] != value:
+                slot = (slot + 1) & mask
+            if counts[slot] == 0:
+                values[slot] = value
+                self.n_distinct[column] += 1
+                if self.n_distinct[column] > self.limit:
+                    return
+            counts[slot] += 1
+
+
+cdef void count_columns(void* census, Py_ssize_t index, int _thread) noexcept nogil:
+    (<Census>census).count(index * (<Census>census).width)
+
+
+def read_columns(Columns columns, const Py_ssize_t[::1] which):
+    """Copy some columns out, one to a row of the result."""
+    cdef double[:, ::1] out = np.empty((which.shape[0], columns.n_rows))
+    cdef Py_ssize_t batch, start, index
+    with nogil:
+        for batch in range(ceil_div(columns.n_rows, TILE_ROWS)):
+            start = batch * TILE_ROWS
+            for index in range(which.shape[0]):
+                columns.read(which[index], start, min(TILE_ROWS, columns.n_rows - start), &out[index, start])
+    return np.asarray(out)
+
+
+def count_runs(const double[::1] ordered):
+    """The distinct values of a sorted array and how often each occurs. NaN is left out."""
+    cdef double[::1] values = np.empty(ordered.shape[0])
+    cdef int64_t[::1] counts = np.zeros(ordered.shape[0], np.int64)
+    cdef Py_ssize_t i, n = 0
+    with nogil:
+        for i in range(ordered.shape[0]):
+            if isnan(ordered[i]):
+                break
+            n += i == 0 or ordered[i] != ordered[i - 1]
+            values[n - 1] = ordered[i]
+            counts[n - 1] += 1
+    return np.asarray(values)[:n], np.asarray(counts)[:n]
+
+
+def place_edges(const double[::1] values, const int64_t[::1] counts, Py_ssize_t max_bins):
+    """Edges between sorted distinct values: a bin each if they fit, else bins of about equal counts.
+
+    A value too frequent to share a bin gets its own, and the other bins are spread over what is left.
+    """
+    cdef Py_ssize_t n = values.shape[0], i, n_edges = 0, light_bins = max_bins
+    cdef double[::1] edges = np.empty(max(0, min(n, max_bins) - 1))
+    cdef double total = 0, light_rows, filled = 0, heavy
+    cdef bint close
+    with nogil:
+        for i in range(n):
+            total += counts[i]
+        heavy, light_rows = total / max_bins, total
+        for i in range(n):
+            if counts[i] >= heavy:
+                light_rows -= counts[i]
+                light_bins -= 1
+        for i in range(n - 1):
+            if counts[i] < heavy:
+                filled += counts[i]
+            close = (
+                n - i <= max_bins - n_edges
+                or counts[i] >= heavy
+                or (counts[i + 1] >= heavy and 4 * filled * light_bins >= light_rows)
+                or (counts[i + 1] < heavy and (filled + counts[i + 1] / 2.0) * light_bins > light_rows)
+            )
+            if close and n_edges < edges.shape[0]:
+                edges[n_edges] = midway(values[i], values[i + 1])
+                n_edges += 1
+                light_bins -= filled > 0
+                light_rows -= filled
+                filled = 0
+    return np.asarray(edges)[:n_edges]
+
+
+cdef inline double midway(double low, double high) noexcept nogil:
+    """An edge with low <= edge < high. Beside an infinity, it leaves all finite values on one side."""
+    if isinf(high):
+        return DBL_MAX
+    cdef double edge = max(-DBL_MAX, low / 2 + high / 2)
+    return edge if low <= edge < high else low
+
+
+@cython.final
+cdef class Binner:
+    """Assign bins: bin b holds edges[b - 1] < x <= edges[b], and the code after the last bin is NaN."""
+
+    cdef double[::1] edges  # each column's, padded with infinities to a power of two
+    cdef Py_ssize_t[::1] starts
+    cdef int[::1] n_bins
+    cdef Columns columns
+    cdef uint8_t[:, ::1] out
+    cdef uint8_t[::1] has_missing
+    cdef bint wide
+
+    def __init__(self, edges):
+        self.n_bins = np.array([len(column) + 1 for column in edges], np.intc)
+        self.starts = np.cumsum([0] + [1 << len(column).bit_length() for column in edges], dtype=np.intp)
+        padded = np.full(self.starts[len(edges)], INFINITY)
+        for start, column in zip(np.asarray(self.starts), edges):
+            padded[start:start + len(column)] = column
+        self.edges = padded
+
+    def assign(self, Columns columns, dtype, int threads):
+        """The bins of all rows, one feature to a row of the result, and which features had a NaN."""
+        has_missing = np.zeros(columns.n_columns, bool)
+        self.has_missing = has_missing.view(np.uint8)
+        bins = np.empty((columns.n_columns, columns.n_rows), dtype)
+        self.columns, self.out, self.wide = columns, bins.view(np.uint8), bins.itemsize == 2
+        with nogil:
+            run_tasks(assign_tile, <void*>self, ceil_div(columns.n_rows, TILE_ROWS), threads)
+        self.columns = self.out = None
+        return bins, has_missing
+
+    cdef void assign_rows(self, Py_ssize_t start) noexcept nogil:
+        cdef double tile[TILE_ROWS]
+        cdef Py_ssize_t i, column, size, n = min(TILE_ROWS, self.columns.n_rows - start)
+        cdef const double* edges
+        cdef uint16_t* out
+        cdef bint missing
+        for i in range(n, TILE_ROWS):
+            tile[i] = 0
+        for column in range(self.columns.n_columns):
+            self.columns.read(column, start, n, tile)
+            edges, size = &self.edges[self.starts[column]], self.starts[column + 1] - self.starts[column]
+            if self.wide:
+                out = <uint16_t*>&self.out[column, 0]
+                missing = search(tile, n, edges, size, self.n_bins[column], out + start)
+            else:
+                missing = search(tile, n, edges, size, self.n_bins[column], &self.out[column, start])
+            if missing and not self.has_missing[column]:
+                self.has_missing[column] = True
+
+
+cdef void assign_tile(void* binner, Py_ssize_t index, int _thread) noexcept nogil:
+    (<Binner>binner).assign_rows(index * TILE_ROWS)
+
+
+cdef bint search(const double* tile, Py_ssize_t n, const double* edges, Py_ssize_t size, int missing,
+                 bin_t* out) noexcept nogil:
+    """Branchless binary searches, several side by side so that their loads overlap. Reports any NaN."""
+    cdef bint any_missing = False
+    cdef Py_ssize_t found[TILE_ROWS]
+    cdef Py_ssize_t position[SEARCHES_AT_ONCE]
+    cdef Py_ssize_t batch, i, lane, step
+    for batch in range(ceil_div(n, SEARCHES_AT_ONCE)):
+        i = batch * SEARCHES_AT_ONCE
+        for lane in range(SEARCHES_AT_ONCE):
+            position[lane] = 0
+        step = size >> 1
+        while step:
+            for lane in range(SEARCHES_AT_ONCE):
+                position[lane] += step & -<Py_ssize_t>(tile[i + lane] > edges[position[lane] + step - 1])
+            step >>= 1
+        for lane in range(SEARCHES_AT_ONCE):
+            found[i + lane] = position[lane]
+    for i in range(n):
+        out[i] = <bin_t>(missing if isnan(tile[i]) else found[i])
+        any_missing |= tile[i] != tile[i]
+    return any_missing

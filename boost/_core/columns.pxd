@@ -1,0 +1,21 @@
+cimport cython
+
+from boost._core.buffer cimport Buffer
+
+cdef struct Column:
+    const char* data
+    Py_ssize_t stride
+    int kind
+
+
+@cython.final
+cdef class Columns:
+    cdef readonly Py_ssize_t n_rows
+    cdef readonly Py_ssize_t n_columns
+    cdef object arrays
+    cdef Buffer storage
+    cdef Column* columns
+    cdef const Py_ssize_t[::1] selection
+    cdef const Py_ssize_t* rows
+
+    cdef void read(self, Py_ssize_t column, Py_ssize_t start, Py_ssize_t n, double* out) noexcept nogil

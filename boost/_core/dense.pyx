@@ -1,0 +1,133 @@
+"""The shard for a dense table in this process's memory."""
+import numpy as np
+
+from boost._core.buffer import aligned_zeros
+from boost._core.bundling import bundle_features
+
+cimport cython
+from libc.stdint cimport int64_t, uint32_t
+
+from boost._core.buffer cimport Buffer
+from boost._core.fixed_point cimport ROWS_PER_FLUSH, Units, Words
+from boost._core.histogram cimport HistogramShard, Plan
+from boost._core.kernels cimport simd
+from boost._core.panels cimport PREFETCH_ROWS, Panel
+from boost._core.parallel cimport ceil_div, run_tasks
+from boost._core.partition cimport Cursor, Partition
+from boost._core.shard cimport Family
+from boost._core.types cimport Node, Sums
+
+cdef enum:
+    # Narrower panels give each thread its own columns; that pays while the rows stay in cache.
+    CACHED_ROWS = 50000
+    MIN_PANEL_WIDTH = 4
+    MIN_PART_ROWS = 1024
+    TASKS_PER_THREAD = 4
+
+
+@cython.final
+cdef class DenseShard(HistogramShard):
+    """Binned rows twice over: by feature to partition them, and in panels, a block each, to sum them.
+
+    `n_codes` is `n_bins`, plus one for a feature with missing values.
+    """
+
+    cdef Partition partition
+    cdef Words words
+    cdef list panel_list
+    cdef Buffer panel_storage
+    cdef void** panels
+    cdef int64_t[:, ::1] cells
+    cdef uint32_t[:, ::1] row_lists
+    cdef const float[::1] gradient, hessian
+    cdef bint sampled, was_sampled
+
+    def __init__(self, bins, n_bins, n_codes, bint counted, int threads):
+        self.partition = Partition(bins, n_bins, threads)
+        self.words = Words(bins.shape[1], counted, self.partition.threads)
+        bundles = bundle_features(bins, n_codes)
+        n_panels = ceil_div(len(bundles), simd.panel_width)
+        if bins.shape[1] <= CACHED_ROWS or n_panels > 1:
+            n_panels = max(n_panels, min(ceil_div(n_panels, threads) * threads, len(bundles) // MIN_PANEL_WIDTH))
+        # Bundles come in order of size, so dealing them out evens the panels' work.
+        self.panel_list = [Panel(bundles[first::n_panels], n_bins, threads) for first in range(n_panels)]
+        self.lay_out([panel.features for panel in self.panel_list], n_bins, counted, threads)
+        self.panel_storage = Buffer()
+        self.panels = <void**>self.panel_storage.reserve(n_panels * sizeof(void*))
+        cdef Py_ssize_t scratch_size = 0
+        for index, panel in enumerate(self.panel_list):
+            self.panels[index] = <void*>panel
+            scratch_size = max(scratch_size, (<Panel>panel).scratch_size())
+        self.cells = aligned_zeros((threads, scratch_size), np.int64)
+        self.row_lists = np.zeros((threads, ROWS_PER_FLUSH + 2 * PREFETCH_ROWS), np.uint32)
+
+    def load(self, const float[::1] gradient, const float[::1] hessian, bint sampled):
+        """Name the next tree's derivatives. `sampled` says that some Hessians are zero."""
+        self.gradient, self.hessian, self.sampled = gradient, hessian, sampled
+
+    def settle(self, nodes, node_of_row):
+        """Note each row's leaf in the tree just grown, and return how many rows each leaf has."""
+        return self.partition.settle(nodes, node_of_row)
+
+    cdef Sums start_tree(self, Units units) except *:
+        with nogil:
+            self.partition.start(&self.hessian[0] if self.sampled or self.was_sampled else NULL)
+        self.was_sampled = self.sampled
+        return self.words.fill(&self.gradient[0], &self.hessian[0], units)
+
+    cdef int prepare(self, const Node* nodes, int n_nodes, const Family* families,
+                     int n_families) except -1 nogil:
+        cdef Py_ssize_t other, total_rows = 0
+        cdef Plan* plan
+        cdef int family
+        if families[0].parent >= 0:
+            self.partition.divide(nodes, n_nodes, families, n_families)
+        self.plan(families, n_families, n_nodes)
+        for family in range(n_families):
+            plan = &self.plans[family]
+            plan.n_rows = self.partition.count(families[family].children[0])
+            if families[family].parent >= 0:
+                other = self.partition.count(families[family].children[1])
+                plan.built, plan.n_rows = other < plan.n_rows, min(other, plan.n_rows)
+            total_rows += plan.n_rows
+        if self.n_blocks % self.threads and self.n_blocks < TASKS_PER_THREAD * self.threads:
+            self.share_large_nodes(total_rows)
+        self.assign_memory()
+        return run_tasks(build_part, <void*>self, self.n_parts * self.n_blocks, self.threads)
+
+    cdef void share_large_nodes(self, Py_ssize_t total_rows) noexcept nogil:
+        """With too few blocks to occupy the threads evenly, divide the large nodes' rows among them."""
+        cdef Py_ssize_t n_parts
+        cdef Py_ssize_t part_rows = max(
+            MIN_PART_ROWS, total_rows * self.n_blocks // (TASKS_PER_THREAD * self.threads))
+        cdef int family
+        for family in range(self.n_families):
+            n_parts = min(self.plans[family].n_rows // part_rows, self.partition.threads)
+            self.plans[family].n_parts = n_parts if n_parts > 1 else 0
+
+    cdef void build(self, int node, int block, int thread, double* out) noexcept nogil:
+        self.build_chunks(node, Cursor(0, self.partition.n_chunks, 0), block, thread, out)
+
+    cdef void build_part(self, Py_ssize_t task, int thread) noexcept nogil:
+        cdef int block = task % self.n_blocks, part = task // self.n_blocks
+        cdef const Plan* plan = self.plans
+        while part >= plan.first_part + plan.n_parts:
+            plan += 1
+        cdef Py_ssize_t share = part - plan.first_part, n_chunks = self.partition.n_chunks
+        self.build_chunks(
+            self.families[plan - self.plans].children[plan.built],
+            Cursor(n_chunks * share // plan.n_parts, n_chunks * (share + 1) // plan.n_parts, 0),
+            block, thread, self.parts[part] + self.offsets[self.block_starts[block]])
+
+    cdef void build_chunks(self, int node, Cursor cursor, int block, int thread, double* out) noexcept nogil:
+        cdef uint32_t* rows = &self.row_lists[thread, 0]
+        cdef Py_ssize_t n
+        cdef bint add = False
+        while not add or cursor.chunk < cursor.end_chunk:
+            n = self.partition.gather(node, &cursor, ROWS_PER_FLUSH, rows)
+            (<Panel>self.panels[block]).add_rows(rows, n, self.words, add, &self.cells[thread, 0], out)
+            add = True
+
+
+cdef void build_part(void* shard, Py_ssize_t task, int thread) noexcept nogil:
+    (<DenseShard>shard).build_part(task, thread)

@@ -1,0 +1,43 @@
+cimport cython
+from libc.stdint cimport int64_t
+
+from boost._core.kernels cimport Spread
+from boost._core.types cimport Sums
+
+cdef enum:
+    # A packed cell takes the words of this many rows without overflow.
+    ROWS_PER_FLUSH = 8192
+
+# What a row's word holds. GRADIENT, HESSIAN and COUNT also number a histogram's channels.
+cdef enum Content:
+    GRADIENT, HESSIAN, COUNT, PACKED
+
+cdef struct Plane:
+    Content content
+    int64_t* words
+
+cdef struct Units:
+    Sums size
+    bint packed
+
+cdef double unit_for(double bound, int bits) noexcept nogil
+cdef Units choose_units(const Spread* spread, double regulariser) noexcept nogil
+
+
+@cython.final
+cdef class Words:
+    cdef Py_ssize_t n_rows
+    cdef int threads
+    cdef bint counted
+    cdef Units units
+    cdef int n_planes
+    cdef Plane planes[3]
+    cdef list arrays
+    cdef double[:, ::1] block_totals
+    cdef const float* gradient
+    cdef const float* hessian
+
+    cdef int add_plane(self, Content content) except -1
+    cdef Sums fill(self, const float* gradient, const float* hessian, Units units) except *
+    cdef void fill_block(self, Py_ssize_t block) noexcept nogil
+    cdef void cumulate(self, int plane, int64_t* cells, int n, bint add, double* channels) noexcept nogil

@@ -1,0 +1,107 @@
+"""Each row's gradient and Hessian: compiled formulas, weights, the round's sample, and their spread."""
+import numpy as np
+
+cimport cython
+from libc.stdint cimport uint64_t
+
+from boost._core.kernels cimport RowFormula, Spread, simd
+from boost._core.parallel cimport ceil_div, run_tasks
+
+cdef enum:
+    # Fixed, so that the float sums of a Spread do not depend on the number of threads.
+    BLOCK_ROWS = 2048
+
+cpdef enum Formula:
+    SQUARED_ERROR
+    LOGISTIC
+
+cdef float ONES[BLOCK_ROWS]
+ONES[:] = list(np.ones(BLOCK_ROWS))
+
+
+@cython.final
+cdef class Derivatives:
+    """Float32 gradients and Hessians of shape (outputs, rows).
+
+    A loss fills them, by `apply` or through the arrays; `finish` then weighs them. Afterwards the rows
+    in the round's sample are exactly those with a positive Hessian.
+    """
+
+    cdef readonly object gradient, hessian
+    cdef float[:, ::1] gradients, hessians
+    cdef const float[::1] weight
+    cdef Py_ssize_t n_rows, n_blocks
+    cdef int threads
+    cdef double[:, :, ::1] spreads
+    # The arguments of the call in progress.
+    cdef RowFormula formula
+    cdef const double[:, ::1] y, raw
+    cdef double setting, rate
+    cdef uint64_t key
+
+    def __init__(self, Py_ssize_t n_outputs, Py_ssize_t n_rows, const float[::1] weight, int threads):
+        self.gradients = self.gradient = np.empty((n_outputs, n_rows), np.float32)
+        self.hessians = self.hessian = np.empty((n_outputs, n_rows), np.float32)
+        self.weight, self.n_rows, self.threads = weight, n_rows, threads
+        self.n_blocks = ceil_div(n_rows, BLOCK_ROWS)
+        self.spreads = np.empty((self.n_blocks, n_outputs, sizeof(Spread) // sizeof(double)))
+
+    def apply(self, Formula formula, const double[:, ::1] y, const double[:, ::1] raw, double setting=0):
+        """Fill in a compiled loss's derivatives at the raw scores."""
+        self.formula = simd.squared_error if formula == SQUARED_ERROR else simd.logistic
+        self.y, self.raw, self.setting = y, raw, setting
+        with nogil:
+            run_tasks(apply_block, <void*>self, self.n_blocks, self.threads)
+
+    def finish(self, double rate=1, uint64_t key=0):
+        """Weigh the rows, keep a share `rate` of them, and return each output's Spread as a row."""
+        self.rate, self.key = rate, key
+        spread = np.zeros((self.spreads.shape[1], self.spreads.shape[2]))
+        cdef double[:, ::1] total = spread
+        cdef Py_ssize_t block, output
+        with nogil:
+            run_tasks(finish_block, <void*>self, self.n_blocks, self.threads)
+            for block in range(self.n_blocks):
+                for output in range(total.shape[0]):
+                    merge(<Spread*>&total[output, 0], <Spread*>&self.spreads[block, output, 0])
+        return spread
+
+    cdef void apply_rows(self, Py_ssize_t start) noexcept nogil:
+        cdef Py_ssize_t output, n = min(BLOCK_ROWS, self.n_rows - start)
+        for output in range(self.gradients.shape[0]):
+            self.formula(&self.y[output, start], &self.raw[output, start], n, self.setting,
+                         &self.gradients[output, start], &self.hessians[output, start])
+
+    cdef void finish_rows(self, Py_ssize_t block) noexcept nogil:
+        cdef float kept[BLOCK_ROWS]
+        cdef Py_ssize_t output, start = block * BLOCK_ROWS, n = min(BLOCK_ROWS, self.n_rows - start)
+        cdef const float* weight = ONES
+        if self.weight is not None:
+            weight = &self.weight[start]
+        if self.rate < 1:
+            simd.thin(weight, n, self.key, start, self.rate, kept)
+            weight = kept
+        for output in range(self.gradients.shape[0]):
+            if weight != ONES:
+                simd.weigh(weight, n, &self.gradients[output, start], &self.hessians[output, start])
+            simd.measure(&self.gradients[output, start], &self.hessians[output, start], n,
+                         <Spread*>&self.spreads[block, output, 0])
+
+
+cdef void apply_block(void* derivatives, Py_ssize_t block, int _thread) noexcept nogil:
+    (<Derivatives>derivatives).apply_rows(block * BLOCK_ROWS)
+
+
+cdef void finish_block(void* derivatives, Py_ssize_t block, int _thread) noexcept nogil:
+    (<Derivatives>derivatives).finish_rows(block)
+
+
+cdef inline void merge(Spread* total, const Spread* part) noexcept nogil:
+    total.max_gradient = max(total.max_gradient, part.max_gradient)
+    total.max_hessian = max(total.max_hessian, part.max_hessian)
+    total.sum_gradient += part.sum_gradient
+    total.sum_hessian += part.sum_hessian
+    total.n_rows += part.n_rows
+    total.log_hessian += part.log_hessian
+    total.log_gradient += part.log_gradient
+    total.log_gradient_weight += part.log_gradient_weight

@@ -1,0 +1,136 @@
+"""Keep nodes' histograms, so that only the smaller of two children has to be summed from its rows."""
+import numpy as np
+
+from boost._core.buffer import aligned_zeros
+
+from boost._core.kernels cimport simd
+from boost._core.types cimport LANES, FeatureSums, padded
+
+cdef enum:
+    # Growing deep before growing wide, a batch at a time, keeps the live histograms in cache.
+    BATCH_BYTES = 2 << 20
+    MAX_BATCH = 256
+
+
+cdef class HistogramShard(Shard):
+    """A shard with a cell for every bin. A subclass says how to `build` one node's block of cells.
+
+    Slot s of a histogram belongs to `features[s]`. It starts at `offsets[s]` and has `n_cells[s]` cumulative
+    sums for each channel: gradient, Hessian and, if rows are counted, count.
+    """
+
+    cdef int lay_out(self, blocks, n_bins, bint counted, int threads) except -1:
+        """`blocks` lists the features of each block."""
+        self.threads, self.n_channels, self.n_blocks = threads, 2 + counted, len(blocks)
+        self.block_starts = np.cumsum([0] + [len(block) for block in blocks], dtype=np.intc)
+        self.features = np.array([feature for block in blocks for feature in block], np.intc)
+        n_cells = np.array([padded(n_bins[feature]) for feature in self.features], np.intc)
+        offsets = np.r_[0, np.cumsum(n_cells, dtype=np.intp)] * self.n_channels
+        self.n_cells, self.offsets, self.size = n_cells, offsets, offsets[len(n_cells)]
+        self.batch_size = max(1, min(MAX_BATCH, BATCH_BYTES // (sizeof(double) * max(1, self.size))))
+        largest_block = np.diff(offsets[np.asarray(self.block_starts)]).max(initial=LANES)
+        self.scratch = aligned_zeros((threads, 2, largest_block))
+        self.allocations = []
+        self.free_storage, self.node_storage = Buffer(), Buffer()
+        self.plan_storage, self.part_storage = Buffer(), Buffer()
+        return 0
+
+    cdef int allocate(self) except -1:
+        cdef double[::1] sums = aligned_zeros((self.size + LANES,))
+        self.allocations.append(sums)
+        self.n_allocated += 1
+        self.free_storage.reserve(self.n_allocated * sizeof(double*))
+        self.give_back(&sums[0])
+        return 0
+
+    cdef double* acquire(self) except NULL nogil:
+        if self.n_free == 0:
+            with gil:
+                self.allocate()
+        self.n_free -= 1
+        return (<double**>self.free_storage.data)[self.n_free]
+
+    cdef void give_back(self, double* sums) noexcept nogil:
+        if sums != NULL:
+            (<double**>self.free_storage.data)[self.n_free] = sums
+            self.n_free += 1
+
+    cdef void release(self, int node) noexcept nogil:
+        cdef double** sums_of = <double**>self.node_storage.data
+        self.give_back(sums_of[node])
+        sums_of[node] = NULL
+
+    cdef int plan(self, const Family* families, int n_families, int n_nodes) except -1 nogil:
+        """Make blank plans. The subclass fills in `built`, `n_rows` and `n_parts`, then assigns memory."""
+        cdef int family, part
+        for family in range(self.n_families):
+            for part in range(1, self.plans[family].n_parts):
+                self.give_back(self.parts[self.plans[family].first_part + part])
+        self.node_storage.reserve(n_nodes * sizeof(double*))
+        self.plans = <Plan*>self.plan_storage.reserve(n_families * sizeof(Plan))
+        self.families, self.n_families = families, n_families
+        for family in range(n_families):
+            self.plans[family].built = self.plans[family].n_parts = 0
+        return 0
+
+    cdef int assign_memory(self) except -1 nogil:
+        cdef double** sums_of = <double**>self.node_storage.data
+        cdef const Family* family
+        cdef Plan* plan
+        cdef int index, part
+        self.n_parts = 0
+        for index in range(self.n_families):
+            family, plan = &self.families[index], &self.plans[index]
+            plan.sums[plan.built] = self.acquire() if plan.n_parts or not family.last else NULL
+            sums_of[family.children[plan.built]] = plan.sums[plan.built]
+            plan.parent = NULL
+            if family.parent >= 0:
+                # The larger child takes over its parent's memory, and is subtracted in place.
+                plan.parent = sums_of[family.children[1 - plan.built]] = sums_of[family.parent]
+                plan.sums[1 - plan.built] = NULL if family.last else sums_of[family.parent]
+                sums_of[family.parent] = NULL
+            plan.first_part = self.n_parts
+            self.n_parts += plan.n_parts
+            self.parts = <double**>self.part_storage.reserve(self.n_parts * sizeof(double*))
+            for part in range(plan.n_parts):
+                self.parts[plan.first_part + part] = self.acquire() if part else plan.sums[plan.built]
+        return 0
+
+    cdef void build(self, int node, int block, int thread, double* out) noexcept nogil:
+        """Sum one block of a node's histogram from its rows."""
+
+    cdef double cost(self, int family) noexcept nogil:
+        cdef Py_ssize_t n_rows = 0 if self.plans[family].n_parts else self.plans[family].n_rows
+        return 2 * self.size + (n_rows + 100) * self.features.shape[0]
+
+    cdef void visit(self, int family, int block, int thread, Visitor visitor, void* context) noexcept nogil:
+        cdef const Plan* plan = &self.plans[family]
+        cdef int slot, part, first_slot = self.block_starts[block], end_slot = self.block_starts[block + 1]
+        cdef Py_ssize_t offset, start = self.offsets[first_slot], size = self.offsets[end_slot] - start
+        cdef double* built = &self.scratch[thread, 0, 0]
+        cdef double* derived = &self.scratch[thread, 1, 0]
+        if plan.sums[plan.built] != NULL:
+            built = plan.sums[plan.built] + start
+        if plan.n_parts == 0:
+            self.build(self.families[family].children[plan.built], block, thread, built)
+        for part in range(plan.first_part + 1, plan.first_part + plan.n_parts):
+            simd.combine(built, self.parts[part] + start, 1, size, built)
+        for slot in range(first_slot, end_slot):
+            offset = self.offsets[slot]
+            show(self.features[slot], self.n_cells[slot], self.n_channels, built + offset - start,
+                 plan.built, visitor, context)
+            if plan.parent != NULL:
+                if plan.sums[1 - plan.built] != NULL:
+                    derived = plan.sums[1 - plan.built] + offset
+                simd.combine(plan.parent + offset, built + offset - start, -1,
+                             self.offsets[slot + 1] - offset, derived)
+                show(self.features[slot], self.n_cells[slot], self.n_channels, derived,
+                     1 - plan.built, visitor, context)
+
+
+cdef inline void show(int feature, int n, int n_channels, const double* cells, int child, Visitor visitor,
+                      void* context) noexcept nogil:
+    cdef FeatureSums sums = FeatureSums(feature, n, cells, cells + n, NULL, NULL)
+    if n_channels == 3:
+        sums.count = cells + 2 * n
+    visitor(context, child, &sums)

@@ -1,0 +1,51 @@
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+
+from boost._core.types cimport Interval, Penalty, Sums
+
+# How large one output's gradients and Hessians are. Every field merges by sum, but for the two maxima.
+cdef struct Spread:
+    double max_gradient
+    double max_hessian
+    double sum_gradient  # of absolute values
+    double sum_hessian
+    double n_rows  # with a positive Hessian: those in this round's sample
+    double log_hessian  # sum of log2(h) over those rows
+    double log_gradient  # sum of h log2|g| over rows with g != 0
+    double log_gradient_weight  # sum of h over the same rows
+
+# What scoring the cuts of one feature in one node depends on.
+cdef struct CutRules:
+    Sums total
+    Sums head  # goes left whatever the cut: the missing values, or nothing
+    Penalty penalty
+    Interval bounds
+    double min_hessian
+    double min_count
+    double floor  # added to every score: under bounds that exclude 0 a score can be negative
+    int direction
+    bint plain  # no L1, bounds, direction or count
+
+ctypedef void (*RowFormula)(const double* y, const double* raw, Py_ssize_t n, double setting,
+                            float* gradient, float* hessian) noexcept nogil
+
+# The loops in simd/, as compiled for one CPU level. All levels give the same bits.
+cdef struct Kernels:
+    int panel_width
+    RowFormula squared_error
+    RowFormula logistic
+    void (*thin)(const float* weight, Py_ssize_t n, uint64_t key, uint32_t first_row, double rate,
+                 float* kept) noexcept nogil
+    void (*weigh)(const float* weight, Py_ssize_t n, float* gradient, float* hessian) noexcept nogil
+    void (*measure)(const float* gradient, const float* hessian, Py_ssize_t n, Spread* spread) noexcept nogil
+    void (*pack)(const float* gradient, const float* hessian, Py_ssize_t n, Sums scale, int64_t* words,
+                 Sums* total) noexcept nogil
+    int64_t (*round_words)(const float* values, Py_ssize_t n, double scale, bint positive,
+                           int64_t* words) noexcept nogil
+    void (*cumulate_packed)(int64_t* cells, int n, Sums unit, bint add, double* gradient,
+                            double* hessian) noexcept nogil
+    void (*combine)(const double* first, const double* second, double sign, Py_ssize_t n,
+                    double* out) noexcept nogil
+    double (*score_cuts)(const double* gradient, const double* hessian, const double* count, int n,
+                         const CutRules* rules, double* scores) noexcept nogil
+
+cdef Kernels simd

@@ -1,0 +1,145 @@
+"""Give a grown tree its values, from sums that the histograms' rounding has not touched."""
+import numpy as np
+
+cimport cython
+from libc.math cimport INFINITY
+from libc.stdint cimport int8_t, int32_t, int64_t
+from libc.string cimport memset
+
+from boost._core.buffer cimport Buffer
+from boost._core.fixed_point cimport unit_for
+from boost._core.kernels cimport Spread, simd
+from boost._core.parallel cimport ceil_div, run_tasks
+from boost._core.types cimport LEAF, Interval, Node, Penalty, divide_bounds, newton_step
+
+cdef enum:
+    BLOCK_ROWS = 1024
+    SUM_BITS = 50
+    # Neighbouring rows often share a leaf. Adding them to different copies of it avoids waiting.
+    COPIES = 4
+
+
+@cython.final
+cdef class RowLeaves:
+    """Each row's leaf in the latest tree, and the passes over the rows that go by it."""
+
+    cdef readonly object node_of_row
+    cdef const int32_t[::1] nodes
+    cdef int threads
+    cdef Buffer storage
+    # The arguments of the call in progress.
+    cdef const float[:, ::1] gradient, hessian
+    cdef const double[:, ::1] spread, values
+    cdef double[:, ::1] scores
+    cdef Py_ssize_t n_nodes
+
+    def __init__(self, Py_ssize_t n_rows, int threads):
+        self.nodes = self.node_of_row = np.empty(n_rows, np.int32)
+        self.threads = max(1, min(threads, n_rows // BLOCK_ROWS))
+        self.storage = Buffer()
+
+    def sum(self, const float[:, ::1] gradient, const float[:, ::1] hessian, const double[:, ::1] spread,
+            Py_ssize_t n_nodes):
+        """Each leaf's sums, of shape (outputs, nodes, 2), in 50-bit fixed point so that order is immaterial."""
+        self.gradient, self.hessian, self.spread, self.n_nodes = gradient, hessian, spread, n_nodes
+        sums = np.zeros((gradient.shape[0], n_nodes, 2))
+        cdef double[:, :, ::1] out = sums
+        cdef size_t size = self.threads * gradient.shape[0] * COPIES * n_nodes * 2 * sizeof(int64_t)
+        cdef Py_ssize_t output, node
+        cdef const int64_t* cells
+        cdef double units[2]
+        with nogil:
+            cells = <int64_t*>memset(self.storage.reserve(size), 0, size)
+            run_tasks(sum_block, <void*>self, ceil_div(self.nodes.shape[0], BLOCK_ROWS), self.threads)
+            for _ in range(self.threads):
+                for output in range(gradient.shape[0]):
+                    self.find_units(output, units)
+                    for node in range(COPIES * n_nodes):
+                        out[output, node // COPIES, 0] += cells[0] * units[0]
+                        out[output, node // COPIES, 1] += cells[1] * units[1]
+                        cells += 2
+        return sums
+
+    def add(self, const double[:, ::1] values, double[:, ::1] scores):
+        """Add each row's leaf values, of shape (outputs, nodes), to its scores."""
+        self.values, self.scores = values, scores
+        with nogil:
+            run_tasks(add_block, <void*>self, ceil_div(self.nodes.shape[0], BLOCK_ROWS), self.threads)
+
+    cdef void find_units(self, Py_ssize_t output, double* units) noexcept nogil:
+        cdef const Spread* spread = <const Spread*>&self.spread[output, 0]
+        units[0], units[1] = unit_for(spread.sum_gradient, SUM_BITS), unit_for(spread.sum_hessian, SUM_BITS)
+
+    cdef void sum_rows(self, Py_ssize_t start, int thread) noexcept nogil:
+        cdef int64_t gradients[BLOCK_ROWS]
+        cdef int64_t hessians[BLOCK_ROWS]
+        cdef double units[2]
+        cdef Py_ssize_t i, output, n = min(BLOCK_ROWS, self.nodes.shape[0] - start)
+        cdef Py_ssize_t stride = COPIES * self.n_nodes * 2
+        cdef const int32_t* nodes = &self.nodes[start]
+        cdef int64_t* cells = <int64_t*>self.storage.data + thread * self.gradient.shape[0] * stride
+        cdef int64_t* cell
+        for output in range(self.gradient.shape[0]):
+            self.find_units(output, units)
+            simd.round_words(&self.gradient[output, start], n, 1 / units[0], False, gradients)
+            simd.round_words(&self.hessian[output, start], n, 1 / units[1], False, hessians)
+            for i in range(n):
+                cell = cells + 2 * (<Py_ssize_t>nodes[i] * COPIES + (i & (COPIES - 1)))
+                cell[0] += gradients[i]
+                cell[1] += hessians[i]
+            cells += stride
+
+    cdef void add_rows(self, Py_ssize_t start) noexcept nogil:
+        cdef Py_ssize_t i, output, n = min(BLOCK_ROWS, self.nodes.shape[0] - start)
+        cdef const int32_t* nodes = &self.nodes[start]
+        cdef const double* values
+        cdef double* scores
+        for output in range(self.scores.shape[0]):
+            values, scores = &self.values[output, 0], &self.scores[output, start]
+            for i in range(n):
+                scores[i] += values[nodes[i]]
+
+
+cdef void sum_block(void* leaves, Py_ssize_t block, int thread) noexcept nogil:
+    (<RowLeaves>leaves).sum_rows(block * BLOCK_ROWS, thread)
+
+
+cdef void add_block(void* leaves, Py_ssize_t block, int _thread) noexcept nogil:
+    (<RowLeaves>leaves).add_rows(block * BLOCK_ROWS)
+
+
+def newton_values(const Node[::1] nodes, double[:, :, ::1] sums, const int8_t[::1] directions, double l1,
+                  double l2, double max_step):
+    """Every node's Newton step, of shape (outputs, nodes), within the bounds that constraints give it.
+
+    `sums` holds the leaves' sums, and gets those of the other nodes.
+    """
+    values = np.empty((sums.shape[0], nodes.shape[0]))
+    cdef double[:, ::1] out = values
+    cdef Buffer storage = Buffer()
+    cdef Interval* bounds = <Interval*>storage.reserve(nodes.shape[0] * sizeof(Interval))
+    cdef Penalty penalty = Penalty(l1, l2)
+    cdef Py_ssize_t output, node, left
+    for output in range(sums.shape[0]):
+        for node in reversed(range(nodes.shape[0])):
+            if nodes[node].feature != LEAF:
+                left = nodes[node].left
+                sums[output, node, 0] = sums[output, left, 0] + sums[output, left + 1, 0]
+                sums[output, node, 1] = sums[output, left, 1] + sums[output, left + 1, 1]
+        bounds[0] = Interval(-max_step, max_step) if max_step else Interval(-INFINITY, INFINITY)
+        out[output, 0] = step(&sums[output, 0, 0], penalty, bounds[0])
+        for node in range(nodes.shape[0]):
+            if nodes[node].feature != LEAF:
+                left = nodes[node].left
+                divide_bounds(bounds[node], directions[nodes[node].feature],
+                              step(&sums[output, left, 0], penalty, bounds[node]),
+                              step(&sums[output, left + 1, 0], penalty, bounds[node]), bounds + left)
+                out[output, left] = step(&sums[output, left, 0], penalty, bounds[left])
+                out[output, left + 1] = step(&sums[output, left + 1, 0], penalty, bounds[left + 1])
+    return values
+
+
+cdef inline double step(const double* sums, Penalty penalty, Interval bounds) noexcept nogil:
+    if sums[1] + penalty.l2 > 0:
+        return newton_step(sums[0], sums[1], penalty, bounds)
+    return newton_step(0, 1, penalty, bounds)

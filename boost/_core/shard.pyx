@@ -1,0 +1,30 @@
+"""The seam between the tree's logic and the rows."""
+
+
+cdef class Shard:
+    """Owns what has an entry per row, and gives out only sums. The grower sees nothing else of the data.
+
+    The features are divided into `n_blocks` blocks, the unit of parallel work: block b has
+    `block_starts[b + 1] - block_starts[b]` of them. `batch_size` is the most families that `prepare`
+    takes at once. It may depend on the bins alone, because it decides the order of a tree's nodes.
+    """
+
+    cdef Sums start_tree(self, Units units) except *:
+        """Put the sampled rows in the root, round their derivatives to `units`, and return their sums."""
+        raise NotImplementedError
+
+    cdef int prepare(self, const Node* nodes, int n_nodes, const Family* families,
+                     int n_families) except -1 nogil:
+        """Divide each parent's rows between its children, and get ready to `visit` these families."""
+        with gil:
+            raise NotImplementedError
+
+    cdef double cost(self, int family) noexcept nogil:
+        """Roughly the cycles that visiting all of a prepared family's blocks takes."""
+        return 0
+
+    cdef void visit(self, int family, int block, int thread, Visitor visitor, void* context) noexcept nogil:
+        """Show the visitor each child's sums for each feature of the block. Called once, on any thread."""
+
+    cdef void release(self, int node) noexcept nogil:
+        """Forget a node that will not be a parent."""

@@ -1,0 +1,1 @@
+"""Training: parameters, bins, the boosting loop, validation and the automatic mode."""

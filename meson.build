@@ -1,0 +1,46 @@
+project('boost-gbdt', 'c', 'cython', version: '0.1.0', meson_version: '>=1.3',
+  default_options: ['buildtype=release'])
+
+fs = import('fs')
+py = import('python').find_installation(pure: false)
+cc = meson.get_compiler('c')
+openmp = dependency('openmp', language: 'c', required: get_option('openmp'))
+
+# Without fused multiply-adds every CPU level rounds alike. The other flags let gcc vectorise.
+add_project_arguments(
+  cc.get_supported_arguments('-ffp-contract=off', '-fno-trapping-math', '-fno-math-errno',
+    '-fno-strict-aliasing', '-fno-loop-unroll-and-jam', '-Wno-unused-function'),
+  language: 'c')
+add_project_arguments(
+  '-Xboundscheck=@0@'.format(get_option('boundscheck') ? 'True' : 'False'),
+  '-Xwraparound=False,cdivision=True,initializedcheck=False,auto_pickle=False',
+  '--shared=boost._core._cyutil', '-I' + meson.project_source_root(),
+  language: 'cython')
+
+install_subdir('boost', install_dir: py.get_install_dir(), install_tag: 'python-runtime',
+  exclude_directories: ['_core/simd'])
+
+core = {'subdir': 'boost/_core', 'limited_api': '3.11', 'install': true}
+cyutil = custom_target(output: '_cyutil.c',
+  command: [meson.get_compiler('cython').cmd_array(), '-3', '--generate-shared=@OUTPUT@'])
+py.extension_module('_cyutil', cyutil, kwargs: core)
+py.extension_module('parallel', 'boost/_core/parallel.pyx', dependencies: openmp, kwargs: core)
+foreach name : [
+  'binning', 'buffer', 'bundling', 'columns', 'dense', 'feature_sampler', 'fixed_point', 'gradients', 'grower', 'histogram',
+  'kernels', 'leaves', 'panels', 'partition', 'predict', 'shard', 'split',
+]
+  py.extension_module(name, 'boost/_core' / name + '.pyx', kwargs: core)
+endforeach
+
+# The loops that gain from wide registers are compiled once per CPU level; kernels.pyx picks one.
+levels = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64' and cc.get_argument_syntax() == 'gcc'
+  avx2 = ['-mavx2', '-mbmi2']
+  avx512 = ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mprefer-vector-width=512']
+  levels += {'avx2': avx2, 'avx512': avx2 + avx512}
+endif
+foreach level, flags : levels
+  source = fs.copyfile('boost/_core/simd/level.pyx', 'simd_' + level + '.pyx')
+  py.extension_module('simd_' + level, source, c_args: flags,
+    cython_args: '-I' + meson.project_source_root() / 'boost/_core/simd', kwargs: core)
+endforeach
