@@ -26,7 +26,7 @@ cyutil = custom_target(output: '_cyutil.c',
 py.extension_module('_cyutil', cyutil, kwargs: core)
 py.extension_module('parallel', 'boost/_core/parallel.pyx', dependencies: openmp, kwargs: core)
 foreach name : [
-  'binning', 'buffer', 'bundling', 'columns', 'dense', 'feature_sampler', 'fixed_point', 'gradients', 'grower', 'histogram',
+  'binning', 'buffer', 'bundling', 'columns', 'dense', 'edge_index', 'feature_sampler', 'fixed_point', 'gradients', 'grower', 'histogram',
   'kernels', 'leaves', 'panels', 'partition', 'predict', 'shard', 'split',
 ]
   py.extension_module(name, 'boost/_core' / name + '.pyx', kwargs: core)

@@ -3,19 +3,18 @@ import numpy as np
 
 cimport cython
 from libc.float cimport DBL_MAX
-from libc.math cimport INFINITY, isinf, isnan
-from libc.stdint cimport int64_t, uint8_t, uint16_t, uint64_t
+from libc.math cimport isinf, isnan
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
 
 from boost._core.columns cimport Columns
+from boost._core.edge_index cimport EdgeIndex
 from boost._core.intrinsics cimport double_bits
 from boost._core.parallel cimport ceil_div, run_tasks
-from boost._core.types cimport bin_t
 
 cdef enum:
     # A tile of this many rows by a cache line's worth of columns stays in L1, whatever the array's order.
     TILE_ROWS = 256
     TILE_COLUMNS = 16
-    SEARCHES_AT_ONCE = 8
 
 
 @cython.final
@@ -161,28 +160,21 @@ cdef inline double midway(double low, double high) noexcept nogil:
 cdef class Binner:
     """Assign bins: bin b holds edges[b - 1] < x <= edges[b], and the code after the last bin is NaN."""
 
-    cdef double[::1] edges  # each column's, padded with infinities to a power of two
-    cdef Py_ssize_t[::1] starts
-    cdef int[::1] n_bins
+    cdef EdgeIndex index
     cdef Columns columns
     cdef uint8_t[:, ::1] out
     cdef uint8_t[::1] has_missing
     cdef bint wide
 
     def __init__(self, edges):
-        self.n_bins = np.array([len(column) + 1 for column in edges], np.intc)
-        self.starts = np.cumsum([0] + [1 << len(column).bit_length() for column in edges], dtype=np.intp)
-        padded = np.full(self.starts[len(edges)], INFINITY)
-        for start, column in zip(np.asarray(self.starts), edges):
-            padded[start:start + len(column)] = column
-        self.edges = padded
+        self.index = EdgeIndex(edges)
 
     def assign(self, Columns columns, dtype, int threads):
         """The bins of all rows, one feature to a row of the result, and which features had a NaN."""
-        has_missing = np.zeros(columns.n_columns, bool)
-        self.has_missing = has_missing.view(np.uint8)
         bins = np.empty((columns.n_columns, columns.n_rows), dtype)
+        has_missing = np.zeros(columns.n_columns, bool)
         self.columns, self.out, self.wide = columns, bins.view(np.uint8), bins.itemsize == 2
+        self.has_missing = has_missing.view(np.uint8)
         with nogil:
             run_tasks(assign_tile, <void*>self, ceil_div(columns.n_rows, TILE_ROWS), threads)
         self.columns = self.out = None
@@ -190,47 +182,21 @@ cdef class Binner:
 
     cdef void assign_rows(self, Py_ssize_t start) noexcept nogil:
         cdef double tile[TILE_ROWS]
-        cdef Py_ssize_t i, column, size, n = min(TILE_ROWS, self.columns.n_rows - start)
-        cdef const double* edges
-        cdef uint16_t* out
-        cdef bint missing
-        for i in range(n, TILE_ROWS):
-            tile[i] = 0
+        cdef int32_t found[TILE_ROWS]
+        cdef Py_ssize_t i, column, n = min(TILE_ROWS, self.columns.n_rows - start)
+        cdef uint8_t* out
         for column in range(self.columns.n_columns):
             self.columns.read(column, start, n, tile)
-            edges, size = &self.edges[self.starts[column]], self.starts[column + 1] - self.starts[column]
-            if self.wide:
-                out = <uint16_t*>&self.out[column, 0]
-                missing = search(tile, n, edges, size, self.n_bins[column], out + start)
-            else:
-                missing = search(tile, n, edges, size, self.n_bins[column], &self.out[column, start])
-            if missing and not self.has_missing[column]:
+            if self.index.locate(column, tile, n, found) and not self.has_missing[column]:
                 self.has_missing[column] = True
+            out = &self.out[column, 0]
+            if self.wide:
+                for i in range(n):
+                    (<uint16_t*>out)[start + i] = found[i]
+            else:
+                for i in range(n):
+                    out[start + i] = found[i]
 
 
 cdef void assign_tile(void* binner, Py_ssize_t index, int _thread) noexcept nogil:
     (<Binner>binner).assign_rows(index * TILE_ROWS)
-
-
-cdef bint search(const double* tile, Py_ssize_t n, const double* edges, Py_ssize_t size, int missing,
-                 bin_t* out) noexcept nogil:
-    """Branchless binary searches, several side by side so that their loads overlap. Reports any NaN."""
-    cdef bint any_missing = False
-    cdef Py_ssize_t found[TILE_ROWS]
-    cdef Py_ssize_t position[SEARCHES_AT_ONCE]
-    cdef Py_ssize_t batch, i, lane, step
-    for batch in range(ceil_div(n, SEARCHES_AT_ONCE)):
-        i = batch * SEARCHES_AT_ONCE
-        for lane in range(SEARCHES_AT_ONCE):
-            position[lane] = 0
-        step = size >> 1
-        while step:
-            for lane in range(SEARCHES_AT_ONCE):
-                position[lane] += step & -<Py_ssize_t>(tile[i + lane] > edges[position[lane] + step - 1])
-            step >>= 1
-        for lane in range(SEARCHES_AT_ONCE):
-            found[i + lane] = position[lane]
-    for i in range(n):
-        out[i] = <bin_t>(missing if isnan(tile[i]) else found[i])
-        any_missing |= tile[i] != tile[i]
-    return any_missing

@@ -18,11 +18,10 @@ from boost._core.shard cimport Family
 from boost._core.types cimport Node, Sums
 
 cdef enum:
-    # Narrower panels give each thread its own columns; that pays while the rows stay in cache.
-    CACHED_ROWS = 50000
     MIN_PANEL_WIDTH = 4
-    MIN_PART_ROWS = 1024
-    TASKS_PER_THREAD = 4
+    MIN_SHARED_ROWS = 256
+    # Dividing by rows pays if the nodes of a typical tree's last level are still large enough to share.
+    SHARED_NODES = 64
 
 
 @cython.final
@@ -40,6 +39,7 @@ cdef class DenseShard(HistogramShard):
     cdef int64_t[:, ::1] cells
     cdef uint32_t[:, ::1] row_lists
     cdef const float[::1] gradient, hessian
+    cdef Py_ssize_t min_shared_rows
     cdef bint sampled, was_sampled
 
     def __init__(self, bins, n_bins, n_codes, bint counted, int threads):
@@ -47,8 +47,11 @@ cdef class DenseShard(HistogramShard):
         self.words = Words(bins.shape[1], counted, self.partition.threads)
         bundles = bundle_features(bins, n_codes)
         n_panels = ceil_div(len(bundles), simd.panel_width)
-        if bins.shape[1] <= CACHED_ROWS or n_panels > 1:
-            n_panels = max(n_panels, min(ceil_div(n_panels, threads) * threads, len(bundles) // MIN_PANEL_WIDTH))
+        # Threads must exchange either rows or histograms, so they divide up whichever is the larger.
+        self.min_shared_rows = max(MIN_SHARED_ROWS, sum([bundle.n_codes for bundle in bundles]) // 4)
+        if bins.shape[1] < SHARED_NODES * self.min_shared_rows and len(bundles) >= threads * MIN_PANEL_WIDTH:
+            n_panels = ceil_div(n_panels, threads) * threads
+            self.min_shared_rows = bins.shape[1] + 1
         # Bundles come in order of size, so dealing them out evens the panels' work.
         self.panel_list = [Panel(bundles[first::n_panels], n_bins, threads) for first in range(n_panels)]
         self.lay_out([panel.features for panel in self.panel_list], n_bins, counted, threads)
@@ -77,7 +80,7 @@ cdef class DenseShard(HistogramShard):
 
     cdef int prepare(self, const Node* nodes, int n_nodes, const Family* families,
                      int n_families) except -1 nogil:
-        cdef Py_ssize_t other, total_rows = 0
+        cdef Py_ssize_t other
         cdef Plan* plan
         cdef int family
         if families[0].parent >= 0:
@@ -89,31 +92,22 @@ cdef class DenseShard(HistogramShard):
             if families[family].parent >= 0:
                 other = self.partition.count(families[family].children[1])
                 plan.built, plan.n_rows = other < plan.n_rows, min(other, plan.n_rows)
-            total_rows += plan.n_rows
-        if self.n_blocks % self.threads and self.n_blocks < TASKS_PER_THREAD * self.threads:
-            self.share_large_nodes(total_rows)
+            if plan.n_rows >= self.min_shared_rows and self.partition.threads > 1:
+                plan.n_parts = self.partition.threads
         self.assign_memory()
         return run_tasks(build_part, <void*>self, self.n_parts * self.n_blocks, self.threads)
-
-    cdef void share_large_nodes(self, Py_ssize_t total_rows) noexcept nogil:
-        """With too few blocks to occupy the threads evenly, divide the large nodes' rows among them."""
-        cdef Py_ssize_t n_parts
-        cdef Py_ssize_t part_rows = max(
-            MIN_PART_ROWS, total_rows * self.n_blocks // (TASKS_PER_THREAD * self.threads))
-        cdef int family
-        for family in range(self.n_families):
-            n_parts = min(self.plans[family].n_rows // part_rows, self.partition.threads)
-            self.plans[family].n_parts = n_parts if n_parts > 1 else 0
 
     cdef void build(self, int node, int block, int thread, double* out) noexcept nogil:
         self.build_chunks(node, Cursor(0, self.partition.n_chunks, 0), block, thread, out)
 
     cdef void build_part(self, Py_ssize_t task, int thread) noexcept nogil:
-        cdef int block = task % self.n_blocks, part = task // self.n_blocks
+        # Tasks go share by share, so that a thread starts on the chunks that it has just partitioned.
+        cdef Py_ssize_t n_shared = self.n_parts // self.partition.threads, n_chunks = self.partition.n_chunks
+        cdef Py_ssize_t share = task // (n_shared * self.n_blocks), block = task % self.n_blocks
+        cdef Py_ssize_t part = task // self.n_blocks % n_shared * self.partition.threads + share
         cdef const Plan* plan = self.plans
         while part >= plan.first_part + plan.n_parts:
             plan += 1
-        cdef Py_ssize_t share = part - plan.first_part, n_chunks = self.partition.n_chunks
         self.build_chunks(
             self.families[plan - self.plans].children[plan.built],
             Cursor(n_chunks * share // plan.n_parts, n_chunks * (share + 1) // plan.n_parts, 0),

@@ -23,7 +23,7 @@ ONES[:] = list(np.ones(BLOCK_ROWS))
 cdef class Derivatives:
     """Float32 gradients and Hessians of shape (outputs, rows).
 
-    A loss fills them, by `apply` or through the arrays; `finish` then weighs them. Afterwards the rows
+    A loss fills them, through the arrays or `use`; `finish` then weighs them. Afterwards the rows
     in the round's sample are exactly those with a positive Hessian.
     """
 
@@ -46,12 +46,10 @@ cdef class Derivatives:
         self.n_blocks = ceil_div(n_rows, BLOCK_ROWS)
         self.spreads = np.empty((self.n_blocks, n_outputs, sizeof(Spread) // sizeof(double)))
 
-    def apply(self, Formula formula, const double[:, ::1] y, const double[:, ::1] raw, double setting=0):
-        """Fill in a compiled loss's derivatives at the raw scores."""
+    def use(self, Formula formula, const double[:, ::1] y, const double[:, ::1] raw, double setting=0):
+        """Have `finish` fill in a compiled loss's derivatives, in the same pass as its other work."""
         self.formula = simd.squared_error if formula == SQUARED_ERROR else simd.logistic
         self.y, self.raw, self.setting = y, raw, setting
-        with nogil:
-            run_tasks(apply_block, <void*>self, self.n_blocks, self.threads)
 
     def finish(self, double rate=1, uint64_t key=0):
         """Weigh the rows, keep a share `rate` of them, and return each output's Spread as a row."""
@@ -64,13 +62,8 @@ cdef class Derivatives:
             for block in range(self.n_blocks):
                 for output in range(total.shape[0]):
                     merge(<Spread*>&total[output, 0], <Spread*>&self.spreads[block, output, 0])
+        self.formula = NULL
         return spread
-
-    cdef void apply_rows(self, Py_ssize_t start) noexcept nogil:
-        cdef Py_ssize_t output, n = min(BLOCK_ROWS, self.n_rows - start)
-        for output in range(self.gradients.shape[0]):
-            self.formula(&self.y[output, start], &self.raw[output, start], n, self.setting,
-                         &self.gradients[output, start], &self.hessians[output, start])
 
     cdef void finish_rows(self, Py_ssize_t block) noexcept nogil:
         cdef float kept[BLOCK_ROWS]
@@ -82,14 +75,13 @@ cdef class Derivatives:
             simd.thin(weight, n, self.key, start, self.rate, kept)
             weight = kept
         for output in range(self.gradients.shape[0]):
+            if self.formula != NULL:
+                self.formula(&self.y[output, start], &self.raw[output, start], n, self.setting,
+                             &self.gradients[output, start], &self.hessians[output, start])
             if weight != ONES:
                 simd.weigh(weight, n, &self.gradients[output, start], &self.hessians[output, start])
             simd.measure(&self.gradients[output, start], &self.hessians[output, start], n,
                          <Spread*>&self.spreads[block, output, 0])
-
-
-cdef void apply_block(void* derivatives, Py_ssize_t block, int _thread) noexcept nogil:
-    (<Derivatives>derivatives).apply_rows(block * BLOCK_ROWS)
 
 
 cdef void finish_block(void* derivatives, Py_ssize_t block, int _thread) noexcept nogil:

@@ -1,6 +1,12 @@
-from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 
 from boost._core.types cimport Interval, Penalty, Sums
+
+cdef enum:
+    # `sum_by_node` takes at most this many rows. It spreads them over copies of each node's pair of sums,
+    # because neighbouring rows often share a node and would wait for each other.
+    SUMMED_ROWS = 1024
+    NODE_COPIES = 2
 
 # How large one output's gradients and Hessians are. Every field merges by sum, but for the two maxima.
 cdef struct Spread:
@@ -25,6 +31,12 @@ cdef struct CutRules:
     int direction
     bint plain  # no L1, bounds, direction or count
 
+# Equal buckets over a range of values.
+cdef struct Grid:
+    double origin
+    double scale
+    double last_bucket
+
 ctypedef void (*RowFormula)(const double* y, const double* raw, Py_ssize_t n, double setting,
                             float* gradient, float* hessian) noexcept nogil
 
@@ -41,11 +53,16 @@ cdef struct Kernels:
                  Sums* total) noexcept nogil
     int64_t (*round_words)(const float* values, Py_ssize_t n, double scale, bint positive,
                            int64_t* words) noexcept nogil
+    void (*sum_by_node)(const float* gradient, const float* hessian, const int32_t* nodes, Py_ssize_t n,
+                        Sums scale, int64_t* cells) noexcept nogil
     void (*cumulate_packed)(int64_t* cells, int n, Sums unit, bint add, double* gradient,
                             double* hessian) noexcept nogil
     void (*combine)(const double* first, const double* second, double sign, Py_ssize_t n,
                     double* out) noexcept nogil
     double (*score_cuts)(const double* gradient, const double* hessian, const double* count, int n,
                          const CutRules* rules, double* scores) noexcept nogil
+    Py_ssize_t (*divide)(const uint16_t* codes, const uint16_t* rows, Py_ssize_t n, uint16_t first_right,
+                         uint16_t n_right, uint16_t* front, uint16_t* back) noexcept nogil
+    bint (*find_buckets)(const double* values, Py_ssize_t n, Grid grid, int32_t* buckets) noexcept nogil
 
 cdef Kernels simd

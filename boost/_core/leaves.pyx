@@ -8,15 +8,13 @@ from libc.string cimport memset
 
 from boost._core.buffer cimport Buffer
 from boost._core.fixed_point cimport unit_for
-from boost._core.kernels cimport Spread, simd
+from boost._core.kernels cimport NODE_COPIES, SUMMED_ROWS, Spread, simd
 from boost._core.parallel cimport ceil_div, run_tasks
-from boost._core.types cimport LEAF, Interval, Node, Penalty, divide_bounds, newton_step
+from boost._core.types cimport LEAF, Interval, Node, Penalty, Sums, divide_bounds, newton_step
 
 cdef enum:
-    BLOCK_ROWS = 1024
+    BLOCK_ROWS = SUMMED_ROWS
     SUM_BITS = 50
-    # Neighbouring rows often share a leaf. Adding them to different copies of it avoids waiting.
-    COPIES = 4
 
 
 @cython.final
@@ -44,19 +42,19 @@ cdef class RowLeaves:
         self.gradient, self.hessian, self.spread, self.n_nodes = gradient, hessian, spread, n_nodes
         sums = np.zeros((gradient.shape[0], n_nodes, 2))
         cdef double[:, :, ::1] out = sums
-        cdef size_t size = self.threads * gradient.shape[0] * COPIES * n_nodes * 2 * sizeof(int64_t)
+        cdef size_t size = self.threads * gradient.shape[0] * NODE_COPIES * n_nodes * 2 * sizeof(int64_t)
         cdef Py_ssize_t output, node
         cdef const int64_t* cells
-        cdef double units[2]
+        cdef Sums scale
         with nogil:
             cells = <int64_t*>memset(self.storage.reserve(size), 0, size)
             run_tasks(sum_block, <void*>self, ceil_div(self.nodes.shape[0], BLOCK_ROWS), self.threads)
             for _ in range(self.threads):
                 for output in range(gradient.shape[0]):
-                    self.find_units(output, units)
-                    for node in range(COPIES * n_nodes):
-                        out[output, node // COPIES, 0] += cells[0] * units[0]
-                        out[output, node // COPIES, 1] += cells[1] * units[1]
+                    scale = self.scale(output)
+                    for node in range(NODE_COPIES * n_nodes):
+                        out[output, node // NODE_COPIES, 0] += cells[0] / scale.gradient
+                        out[output, node // NODE_COPIES, 1] += cells[1] / scale.hessian
                         cells += 2
         return sums
 
@@ -66,28 +64,17 @@ cdef class RowLeaves:
         with nogil:
             run_tasks(add_block, <void*>self, ceil_div(self.nodes.shape[0], BLOCK_ROWS), self.threads)
 
-    cdef void find_units(self, Py_ssize_t output, double* units) noexcept nogil:
+    cdef Sums scale(self, Py_ssize_t output) noexcept nogil:
         cdef const Spread* spread = <const Spread*>&self.spread[output, 0]
-        units[0], units[1] = unit_for(spread.sum_gradient, SUM_BITS), unit_for(spread.sum_hessian, SUM_BITS)
+        return Sums(1 / unit_for(spread.sum_gradient, SUM_BITS), 1 / unit_for(spread.sum_hessian, SUM_BITS), 1)
 
     cdef void sum_rows(self, Py_ssize_t start, int thread) noexcept nogil:
-        cdef int64_t gradients[BLOCK_ROWS]
-        cdef int64_t hessians[BLOCK_ROWS]
-        cdef double units[2]
-        cdef Py_ssize_t i, output, n = min(BLOCK_ROWS, self.nodes.shape[0] - start)
-        cdef Py_ssize_t stride = COPIES * self.n_nodes * 2
-        cdef const int32_t* nodes = &self.nodes[start]
-        cdef int64_t* cells = <int64_t*>self.storage.data + thread * self.gradient.shape[0] * stride
-        cdef int64_t* cell
-        for output in range(self.gradient.shape[0]):
-            self.find_units(output, units)
-            simd.round_words(&self.gradient[output, start], n, 1 / units[0], False, gradients)
-            simd.round_words(&self.hessian[output, start], n, 1 / units[1], False, hessians)
-            for i in range(n):
-                cell = cells + 2 * (<Py_ssize_t>nodes[i] * COPIES + (i & (COPIES - 1)))
-                cell[0] += gradients[i]
-                cell[1] += hessians[i]
-            cells += stride
+        cdef Py_ssize_t output, n_outputs = self.gradient.shape[0], size = NODE_COPIES * self.n_nodes * 2
+        for output in range(n_outputs):
+            simd.sum_by_node(
+                &self.gradient[output, start], &self.hessian[output, start], &self.nodes[start],
+                min(BLOCK_ROWS, self.nodes.shape[0] - start), self.scale(output),
+                <int64_t*>self.storage.data + (thread * n_outputs + output) * size)
 
     cdef void add_rows(self, Py_ssize_t start) noexcept nogil:
         cdef Py_ssize_t i, output, n = min(BLOCK_ROWS, self.nodes.shape[0] - start)

@@ -4,11 +4,13 @@ import numpy as np
 cimport cython
 from libc.string cimport memmove, memset
 
+from boost._core.kernels cimport simd
 from boost._core.parallel cimport ceil_div, run_tasks
 from boost._core.types cimport LEAF, bin_t
 
 cdef enum:
     MAX_CHUNK_ROWS = 65536
+    BATCH_ROWS = 256
     MIN_ROWS_PER_THREAD = 1024
     COUNTS_PER_CACHE_LINE = 8
 
@@ -203,19 +205,20 @@ cdef inline Py_ssize_t divide_rows(const bin_t* column, int n_bins, Node split, 
     Returns how many went left. The codes that go right form one range, since the missing code follows the
     last bin, so a single unsigned comparison decides and nothing branches.
     """
-    cdef uint32_t first_right = split.cut + 1, n_right_codes = n_bins - first_right + 1 - split.missing_left
-    cdef Py_ssize_t i, right, n_left = 0
-    cdef uint16_t* back = out + n - 1
-    cdef uint16_t row
+    cdef uint16_t first_right = split.cut + 1, n_right = n_bins - first_right + 1 - split.missing_left
+    cdef uint16_t codes[BATCH_ROWS]
+    cdef Py_ssize_t i, right, size, done = 0, n_left = 0
     if leaves != NULL:
         for i in range(n):
-            row = rows[i]
-            right = column[row] - first_right < n_right_codes
-            leaves[row] = split.left + right
+            right = <uint16_t>(column[rows[i]] - first_right) < n_right
+            leaves[rows[i]] = split.left + right
             n_left += 1 - right
         return n_left
-    for i in range(n):
-        row = rows[i]
-        out[n_left] = back[n_left - i] = row
-        n_left += column[row] - first_right >= n_right_codes
+    while done < n:
+        size = (n - done - 1) % BATCH_ROWS + 1
+        for i in range(size):
+            codes[i] = column[rows[done + i]]
+        n_left += simd.divide(
+            codes, rows + done, size, first_right, n_right, out + n_left, out + n - (done - n_left))
+        done += size
     return n_left

@@ -6,6 +6,8 @@ from boost._core.kernels cimport Kernels
 include "formulas.pxi"
 include "rows.pxi"
 include "cells.pxi"
+include "divide.pxi"
+include "buckets.pxi"
 
 cdef extern from *:
     """
@@ -27,8 +29,11 @@ cdef Kernels table = Kernels(
     measure=measure,
     pack=pack,
     round_words=round_words,
+    sum_by_node=sum_by_node,
     cumulate_packed=cumulate_packed,
     combine=combine,
     score_cuts=score_cuts,
+    divide=divide,
+    find_buckets=find_buckets,
 )
 TABLE = PyCapsule_New(&table, NULL, NULL)

@@ -4,7 +4,7 @@ from libc.math cimport fabsf
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from boost._core.intrinsics cimport bits_float, float_bits, nearest_integer
-from boost._core.kernels cimport Spread
+from boost._core.kernels cimport NODE_COPIES, SUMMED_ROWS, Spread
 from boost._core.types cimport Sums
 
 cdef enum:
@@ -84,7 +84,7 @@ cdef void pack(const float* gradient, const float* hessian, Py_ssize_t n, Sums s
     cdef Py_ssize_t i
     for i in range(n):
         high = nearest_integer(gradient[i] * scale.gradient)
-        low = nearest_integer(at_least_one(hessian[i] * scale.hessian))
+        low = at_least_one(hessian[i] * scale.hessian)
         words[i] = high * 4294967296LL + low
         sum_words += words[i]
     total.gradient += <double>(sum_words >> 32)
@@ -97,11 +97,28 @@ cdef int64_t round_words(const float* values, Py_ssize_t n, double scale, bint p
     cdef int64_t total = 0
     cdef Py_ssize_t i
     for i in range(n):
-        words[i] = nearest_integer(at_least_one(values[i] * scale) if positive else values[i] * scale)
+        words[i] = at_least_one(values[i] * scale) if positive else nearest_integer(values[i] * scale)
         total += words[i]
     return total
 
 
-cdef inline double at_least_one(double units) noexcept nogil:
+cdef void sum_by_node(const float* gradient, const float* hessian, const int32_t* nodes, Py_ssize_t n,
+                      Sums scale, int64_t* cells) noexcept nogil:
+    cdef int64_t pairs[2 * SUMMED_ROWS]
+    cdef uint32_t places[SUMMED_ROWS]
+    cdef int64_t first, second
+    cdef int64_t* cell
+    cdef int i
+    for i in range(<int>n):
+        pairs[2 * i] = nearest_integer(gradient[i] * scale.gradient)
+        pairs[2 * i + 1] = nearest_integer(hessian[i] * scale.hessian)
+        places[i] = 2 * (nodes[i] * NODE_COPIES + i % NODE_COPIES)
+    for i in range(<int>n):
+        cell = cells + places[i]
+        first, second = cell[0] + pairs[2 * i], cell[1] + pairs[2 * i + 1]
+        cell[0], cell[1] = first, second
+
+
+cdef inline int64_t at_least_one(double units) noexcept nogil:
     """A sampled row's Hessian never rounds to 0, so a sum of 0 always means that there are no rows."""
-    return max(units, 1.0) if units > 0 else 0.0
+    return max(nearest_integer(units), <int64_t>(units > 0))
