@@ -1,6 +1,7 @@
 cimport cython
 
 from boost._core.buffer cimport Buffer
+from boost._core.transforms cimport Transforms
 
 cdef struct Column:
     const char* data
@@ -13,9 +14,10 @@ cdef class Columns:
     cdef readonly Py_ssize_t n_rows
     cdef readonly Py_ssize_t n_columns
     cdef object arrays
+    cdef Transforms transforms
     cdef Buffer storage
     cdef Column* columns
     cdef const Py_ssize_t[::1] selection
     cdef const Py_ssize_t* rows
 
-    cdef void read(self, Py_ssize_t column, Py_ssize_t start, Py_ssize_t n, double* out) noexcept nogil
+    cdef void read(self, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t n, double* out) noexcept nogil

@@ -30,35 +30,37 @@ KINDS = {
 
 @cython.final
 cdef class Columns:
-    """A view of 1-D and 2-D arrays side by side, as float64 columns.
+    """Features, as float64, computed on the fly from 1-D and 2-D arrays that stand side by side.
 
     The arrays are aligned, have equally many rows, and have a type in KINDS. `rows` selects some of them.
     """
 
-    def __init__(self, arrays, const Py_ssize_t[::1] rows=None):
-        self.arrays = tuple(arrays)
+    def __init__(self, arrays, Transforms transforms, const Py_ssize_t[::1] rows=None):
+        self.arrays, self.transforms, self.n_columns = tuple(arrays), transforms, transforms.n_features
         self.storage = Buffer()
         self.selection = rows
         self.n_rows = len(self.arrays[0]) if rows is None else rows.shape[0]
         if rows is not None and self.n_rows:
             self.rows = &rows[0]
         cdef Py_buffer view
-        cdef Py_ssize_t index, width, step
+        cdef Py_ssize_t index, width, step, n_inputs = 0
         cdef int kind
         for array in self.arrays:
             kind = KINDS[array.dtype]
             width = array.shape[1] if array.ndim == 2 else 1
-            self.columns = <Column*>self.storage.reserve((self.n_columns + width) * sizeof(Column))
+            self.columns = <Column*>self.storage.reserve((n_inputs + width) * sizeof(Column))
             PyObject_GetBuffer(array, &view, PyBUF_STRIDES)
             step = view.strides[view.ndim - 1]
             for index in range(width):
-                self.columns[self.n_columns + index] = Column(
-                    <char*>view.buf + index * step, view.strides[0], kind)
+                self.columns[n_inputs + index] = Column(<char*>view.buf + index * step, view.strides[0], kind)
             PyBuffer_Release(&view)
-            self.n_columns += width
+            n_inputs += width
 
-    cdef void read(self, Py_ssize_t column, Py_ssize_t start, Py_ssize_t n, double* out) noexcept nogil:
-        cdef Column source = self.columns[column]
+    def take(self, rows):
+        return Columns(self.arrays, self.transforms, rows if self.rows == NULL else self.selection.base[rows])
+
+    cdef void read(self, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t n, double* out) noexcept nogil:
+        cdef Column source = self.columns[self.transforms.source[feature]]
         if source.kind == FLOAT64:
             convert(<const double*>source.data, source.stride, self.rows, start, n, out)
         elif source.kind == FLOAT32:
@@ -79,6 +81,7 @@ cdef class Columns:
             convert(<const uint32_t*>source.data, source.stride, self.rows, start, n, out)
         else:
             convert(<const uint64_t*>source.data, source.stride, self.rows, start, n, out)
+        self.transforms.apply(feature, out, n)
 
 
 cdef inline void convert(const number_t* data, Py_ssize_t stride, const Py_ssize_t* rows, Py_ssize_t start,

@@ -11,11 +11,13 @@ from boost._core.intrinsics cimport mix
 cdef class FeatureSampler:
     """Draws depend on the tree's key and the node's place alone, not on the order of growth.
 
-    `groups` has a row of flags per set of features that may share a path, or is None for no constraint.
+    `groups` has a row of flags per set of input columns that may share a path, or is None for no
+    constraint. `source` is each feature's column.
     """
 
-    def __init__(self, usable, groups, settings):
-        self.n_features, self.groups = len(usable), groups
+    def __init__(self, usable, source, groups, settings):
+        self.n_features, self.source, self.groups = len(usable), source, groups
+        self.open_columns = np.empty(0 if groups is None else groups.shape[1], np.uint8)
         self.usable = np.flatnonzero(usable).astype(np.intc)
         self.of_tree, self.pool = np.empty((2, len(usable)), np.intc)
         self.tree_share, self.level_share = settings.colsample_bytree, settings.colsample_bylevel
@@ -35,27 +37,29 @@ cdef class FeatureSampler:
         cdef int index
         memcpy(pool, &self.of_tree[0], self.n_of_tree * sizeof(int))
         cdef int n = draw(pool, self.n_of_tree, self.level_share, mix(self.key, depth + 1))
-        if self.groups is not None:
-            n = self.keep_interacting(path, depth, n, allowed)
+        if self.groups is not None and depth:
+            n = self.keep_interacting(path, depth, n)
         n = draw(pool, n, self.node_share, mix(node_key, 2))
         memset(allowed, 0, self.n_features)
         for index in range(n):
             allowed[pool[index]] = True
 
-    cdef int keep_interacting(self, const int* path, int depth, int n, uint8_t* scratch) noexcept nogil:
-        """Keep, of the pool's first n features, those in a group that holds the whole path."""
+    cdef int keep_interacting(self, const int* path, int depth, int n) noexcept nogil:
+        """Keep, of the pool's first n features, those whose column shares a group with the whole path."""
         cdef int group, index, n_kept = 0
-        memset(scratch, 0, self.n_features)
+        self.open_columns[:] = False
+        for index in range(depth):
+            self.open_columns[self.source[path[index]]] = True
         for group in range(self.groups.shape[0]):
             for index in range(depth):
-                if not self.groups[group, path[index]]:
+                if not self.groups[group, self.source[path[index]]]:
                     break
             else:
-                for index in range(self.n_features):
-                    scratch[index] |= self.groups[group, index]
+                for index in range(self.groups.shape[1]):
+                    self.open_columns[index] |= self.groups[group, index]
         for index in range(n):
             self.pool[n_kept] = self.pool[index]
-            n_kept += scratch[self.pool[index]]
+            n_kept += self.open_columns[self.source[self.pool[index]]]
         return n_kept
 
 

@@ -4,56 +4,77 @@ import numpy as np
 cimport cython
 from libc.stdint cimport uint64_t
 
-from boost._core.kernels cimport RowFormula, Spread, simd
+from boost._core.kernels cimport FORMULA_ROWS, RowFormula, Spread, simd
 from boost._core.parallel cimport ceil_div, run_tasks
 
 cdef enum:
     # Fixed, so that the float sums of a Spread do not depend on the number of threads.
-    BLOCK_ROWS = 2048
+    BLOCK_ROWS = FORMULA_ROWS
 
 cpdef enum Formula:
     SQUARED_ERROR
     LOGISTIC
+    TWEEDIE
+    PINBALL
+    SOFTMAX
+
+# The place of `n_rows` among the fields of a Spread.
+N_ROWS = 4
 
 cdef float ONES[BLOCK_ROWS]
 ONES[:] = list(np.ones(BLOCK_ROWS))
+cdef RowFormula ROW_FORMULAS[4]
+ROW_FORMULAS[:] = [simd.squared_error, simd.logistic, simd.tweedie, simd.pinball]
 
 
 @cython.final
 cdef class Derivatives:
     """Float32 gradients and Hessians of shape (outputs, rows).
 
-    A loss fills them, through the arrays or `use`; `finish` then weighs them. Afterwards the rows
-    in the round's sample are exactly those with a positive Hessian.
+    A loss fills them, through the arrays or `use`; `finish` then weighs them. Afterwards the rows in the
+    round's sample are exactly those with a positive Hessian.
     """
 
     cdef readonly object gradient, hessian
+    cdef readonly int threads
     cdef float[:, ::1] gradients, hessians
     cdef const float[::1] weight
     cdef Py_ssize_t n_rows, n_blocks
-    cdef int threads
     cdef double[:, :, ::1] spreads
     # The arguments of the call in progress.
-    cdef RowFormula formula
+    cdef Formula formula
     cdef const double[:, ::1] y, raw
-    cdef double setting, rate
+    cdef const double[::1] settings, origins
+    cdef double rate
     cdef uint64_t key
+    cdef bint weighs
 
     def __init__(self, Py_ssize_t n_outputs, Py_ssize_t n_rows, const float[::1] weight, int threads):
         self.gradients = self.gradient = np.empty((n_outputs, n_rows), np.float32)
         self.hessians = self.hessian = np.empty((n_outputs, n_rows), np.float32)
-        self.weight, self.n_rows, self.threads = weight, n_rows, threads
+        self.weight, self.n_rows, self.threads, self.raw = weight, n_rows, threads, None
         self.n_blocks = ceil_div(n_rows, BLOCK_ROWS)
         self.spreads = np.empty((self.n_blocks, n_outputs, sizeof(Spread) // sizeof(double)))
 
-    def use(self, Formula formula, const double[:, ::1] y, const double[:, ::1] raw, double setting=0):
-        """Have `finish` fill in a compiled loss's derivatives, in the same pass as its other work."""
-        self.formula = simd.squared_error if formula == SQUARED_ERROR else simd.logistic
-        self.y, self.raw, self.setting = y, raw, setting
+    def use(self, Formula formula, const double[:, ::1] y, const double[:, ::1] raw, const double[::1] settings,
+            const double[::1] origins=None):
+        """Have `finish` fill in a compiled loss's derivatives, in the same pass as its other work.
+
+        `y` and `settings` have one entry per output, or one for all. Scores are measured from `origins`.
+        """
+        self.formula, self.y, self.raw, self.settings, self.origins = formula, y, raw, settings, origins
 
     def finish(self, double rate=1, uint64_t key=0):
         """Weigh the rows, keep a share `rate` of them, and return each output's Spread as a row."""
-        self.rate, self.key = rate, key
+        self.rate, self.key, self.weighs = rate, key, True
+        return self.run()
+
+    def measure(self):
+        """The Spreads of derivatives that are already weighed."""
+        self.weighs = False
+        return self.run()
+
+    cdef run(self):
         spread = np.zeros((self.spreads.shape[1], self.spreads.shape[2]))
         cdef double[:, ::1] total = spread
         cdef Py_ssize_t block, output
@@ -62,26 +83,43 @@ cdef class Derivatives:
             for block in range(self.n_blocks):
                 for output in range(total.shape[0]):
                     merge(<Spread*>&total[output, 0], <Spread*>&self.spreads[block, output, 0])
-        self.formula = NULL
+        self.raw = None
         return spread
 
     cdef void finish_rows(self, Py_ssize_t block) noexcept nogil:
         cdef float kept[BLOCK_ROWS]
         cdef Py_ssize_t output, start = block * BLOCK_ROWS, n = min(BLOCK_ROWS, self.n_rows - start)
         cdef const float* weight = ONES
-        if self.weight is not None:
+        if self.weighs and self.weight is not None:
             weight = &self.weight[start]
-        if self.rate < 1:
+        if self.weighs and self.rate < 1:
             simd.thin(weight, n, self.key, start, self.rate, kept)
             weight = kept
+        if self.raw is not None:
+            self.apply_formula(start, n)
         for output in range(self.gradients.shape[0]):
-            if self.formula != NULL:
-                self.formula(&self.y[output, start], &self.raw[output, start], n, self.setting,
-                             &self.gradients[output, start], &self.hessians[output, start])
             if weight != ONES:
                 simd.weigh(weight, n, &self.gradients[output, start], &self.hessians[output, start])
             simd.measure(&self.gradients[output, start], &self.hessians[output, start], n,
                          <Spread*>&self.spreads[block, output, 0])
+
+    cdef void apply_formula(self, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
+        cdef double moved[BLOCK_ROWS]
+        cdef const double* raw
+        cdef Py_ssize_t output, i
+        if self.formula == SOFTMAX:
+            simd.softmax(&self.y[0, start], &self.raw[0, start], n, self.raw.shape[0], self.n_rows,
+                         &self.gradients[0, start], &self.hessians[0, start])
+            return
+        for output in range(self.raw.shape[0]):
+            raw = &self.raw[output, start]
+            if self.origins is not None:
+                for i in range(n):
+                    moved[i] = raw[i] - self.origins[output]
+                raw = moved
+            ROW_FORMULAS[<int>self.formula](
+                &self.y[output % self.y.shape[0], start], raw, n, self.settings[output % self.settings.shape[0]],
+                &self.gradients[output, start], &self.hessians[output, start])
 
 
 cdef void finish_block(void* derivatives, Py_ssize_t block, int _thread) noexcept nogil:

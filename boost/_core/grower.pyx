@@ -4,7 +4,7 @@ import numpy as np
 cimport cython
 from libc.limits cimport INT_MAX
 from libc.math cimport INFINITY
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport int8_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
 from boost._core.buffer cimport Buffer
@@ -26,6 +26,11 @@ cdef struct Bud:
     Sums total
     Interval bounds
     Split best
+
+
+def derive_key(key, uint64_t index):
+    """A key for random draws that is unrelated to those of other indices."""
+    return mix(mix(key % 2**64, 0), index)
 
 
 @cython.final
@@ -66,8 +71,9 @@ cdef class Grower:
         self.queries = <Query*>self.query_storage.reserve(2 * self.batch_size * sizeof(Query))
         self.allowed_storage.reserve(2 * <size_t>self.batch_size * sampler.n_features * sampler.restricts)
 
-    def grow(self, const double[::1] spread, uint64_t key):
+    def grow(self, const double[::1] spread, const int8_t[::1] directions, uint64_t key):
         """The nodes of a tree for the derivatives that the shard has loaded, whose Spread is given."""
+        self.finder.directions = directions
         cdef Sums total = self.shard.start_tree(choose_units(<const Spread*>&spread[0], self.regulariser))
         with nogil:
             self.sampler.start_tree(key)

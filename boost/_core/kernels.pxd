@@ -3,6 +3,8 @@ from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
 from boost._core.types cimport Interval, Penalty, Sums
 
 cdef enum:
+    # A loss's formula takes at most this many rows.
+    FORMULA_ROWS = 2048
     # `sum_by_node` takes at most this many rows. It spreads them over copies of each node's pair of sums,
     # because neighbouring rows often share a node and would wait for each other.
     SUMMED_ROWS = 1024
@@ -37,6 +39,17 @@ cdef struct Grid:
     double scale
     double last_bucket
 
+# One query's rows, highest score first. The arrays have room past `n_rows`; `score` is overwritten.
+cdef struct RankedQuery:
+    int n_rows
+    int top
+    bint by_ndcg
+    float* score
+    float* gain
+    float* discount
+    float* gradient
+    float* hessian
+
 ctypedef void (*RowFormula)(const double* y, const double* raw, Py_ssize_t n, double setting,
                             float* gradient, float* hessian) noexcept nogil
 
@@ -45,6 +58,11 @@ cdef struct Kernels:
     int panel_width
     RowFormula squared_error
     RowFormula logistic
+    RowFormula tweedie
+    RowFormula pinball
+    void (*softmax)(const double* y, const double* raw, Py_ssize_t n, Py_ssize_t n_classes, Py_ssize_t stride,
+                    float* gradient, float* hessian) noexcept nogil
+    double (*pair_lambdas)(RankedQuery query) noexcept nogil
     void (*thin)(const float* weight, Py_ssize_t n, uint64_t key, uint32_t first_row, double rate,
                  float* kept) noexcept nogil
     void (*weigh)(const float* weight, Py_ssize_t n, float* gradient, float* hessian) noexcept nogil

@@ -130,3 +130,12 @@ cdef inline double step(const double* sums, Penalty penalty, Interval bounds) no
     if sums[1] + penalty.l2 > 0:
         return newton_step(sums[0], sums[1], penalty, bounds)
     return newton_step(0, 1, penalty, bounds)
+
+
+def sum_upward(const Node[::1] nodes, double[::1] amounts):
+    """Give each split the total of the leaves below it."""
+    cdef Py_ssize_t node
+    for node in reversed(range(nodes.shape[0])):
+        if nodes[node].feature != LEAF:
+            amounts[node] = amounts[nodes[node].left] + amounts[nodes[node].left + 1]
+    return amounts.base

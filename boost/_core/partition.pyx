@@ -207,18 +207,28 @@ cdef inline Py_ssize_t divide_rows(const bin_t* column, int n_bins, Node split, 
     """
     cdef uint16_t first_right = split.cut + 1, n_right = n_bins - first_right + 1 - split.missing_left
     cdef uint16_t codes[BATCH_ROWS]
-    cdef Py_ssize_t i, right, size, done = 0, n_left = 0
+    cdef Py_ssize_t i, row, right, size, done = 0, n_left = 0
     if leaves != NULL:
         for i in range(n):
-            right = <uint16_t>(column[rows[i]] - first_right) < n_right
-            leaves[rows[i]] = split.left + right
+            row = rows[i]
+            right = <uint16_t>(column[row] - first_right) < n_right
+            leaves[row] = split.left + right
             n_left += 1 - right
         return n_left
     while done < n:
         size = (n - done - 1) % BATCH_ROWS + 1
-        for i in range(size):
-            codes[i] = column[rows[done + i]]
+        for i in range(size // 4):
+            fetch(column, rows + done + 4 * i, 4, codes + 4 * i)
+        fetch(column, rows + done + size // 4 * 4, size % 4, codes + size // 4 * 4)
         n_left += simd.divide(
             codes, rows + done, size, first_right, n_right, out + n_left, out + n - (done - n_left))
         done += size
     return n_left
+
+
+cdef inline void fetch(const bin_t* column, const uint16_t* rows, const int n,
+                       volatile uint16_t* codes) noexcept nogil:
+    """`volatile` stops the compiler from emulating a vector gather, which takes twice as long."""
+    cdef int i
+    for i in range(n):
+        codes[i] = column[rows[i]]

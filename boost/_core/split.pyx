@@ -26,8 +26,8 @@ cdef struct Visit:
 cdef class SplitFinder:
     """Scores every cut of every feature, with missing values on either side and against all the rest."""
 
-    def __init__(self, Shard shard, n_bins, directions, settings, int threads):
-        self.shard, self.n_bins, self.directions, self.threads = shard, n_bins, directions, threads
+    def __init__(self, Shard shard, n_bins, settings, int threads):
+        self.shard, self.n_bins, self.threads = shard, n_bins, threads
         self.penalty = Penalty(settings.reg_alpha, settings.reg_lambda)
         self.min_hessian = max(settings.min_child_weight, DBL_MIN)  # no child is empty
         self.min_count = settings.min_samples_leaf if settings.min_samples_leaf > 1 else -INFINITY

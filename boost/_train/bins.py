@@ -35,8 +35,7 @@ class Bins:
         self.n_bins = np.array([len(feature) + 1 for feature in edges], np.intc)
 
     @classmethod
-    def fit(cls, arrays: Sequence[Array], rows: Indices | None, max_bin: int, threads: int) -> "Bins":
-        columns = Columns(arrays, rows)
+    def fit(cls, columns: Columns, max_bin: int, threads: int) -> "Bins":
         census = Census(columns, max(COUNTED_VALUES, max_bin), threads)
         edges = {}
         for feature in range(columns.n_columns):
@@ -45,12 +44,10 @@ class Bins:
         continuous = np.array([feature for feature in range(columns.n_columns) if feature not in edges])
         if len(continuous):
             picked = sample_rows(columns.n_rows, SAMPLED_ROWS_PER_BIN * max(max_bin, BYTE_CODES))
-            sample = Columns(arrays, picked if rows is None else rows[picked])
-            edges |= _sampled_edges(sample, continuous, max_bin, threads)
+            edges |= _sampled_edges(columns.take(picked), continuous, max_bin, threads)
         return cls([edges[feature] for feature in range(columns.n_columns)])
 
-    def assign(self, arrays: Sequence[Array], rows: Indices | None, threads: int) -> Binned:
-        columns = Columns(arrays, rows)
+    def assign(self, columns: Columns, threads: int) -> Binned:
         # A feature of exactly 256 bins fits in bytes unless it has missing values, so that is worth a try.
         for dtype in (np.uint8, np.uint16)[int(self.n_bins.max() > BYTE_CODES) :]:
             codes, has_missing = self._binner.assign(columns, dtype, threads)

@@ -1,8 +1,13 @@
 # Gradients and Hessians of the losses that are hot enough to compile.
+from libc.float cimport FLT_MIN
 from libc.math cimport fabsf
 from libc.stdint cimport INT32_MIN, int32_t
 
 from boost._core.intrinsics cimport bits_float, float_bits
+from boost._core.kernels cimport FORMULA_ROWS, RankedQuery
+
+cdef enum:
+    PAIR_LANES = 8
 
 
 cdef inline float exponential(float x) noexcept nogil:
@@ -38,3 +43,93 @@ cdef void logistic(const double* y, const double* raw, Py_ssize_t n, double _set
         unlikely = odds * likely
         gradient[i] = (<float>1 - label) - unlikely if score > 0 else unlikely - label
         hessian[i] = unlikely * likely
+
+
+cdef void tweedie(const double* y, const double* raw, Py_ssize_t n, double power,
+                  float* gradient, float* hessian) noexcept nogil:
+    """Power 1 is Poisson and 2 is gamma."""
+    cdef float fitted, observed, rise = 2 - power, fall = 1 - power
+    cdef Py_ssize_t i
+    for i in range(n):
+        fitted = exponential(rise * <float>raw[i])
+        observed = <float>y[i] * exponential(fall * <float>raw[i])
+        gradient[i] = fitted - observed
+        hessian[i] = max(rise * fitted - fall * observed, FLT_MIN)
+
+
+cdef void pinball(const double* y, const double* raw, Py_ssize_t n, double level,
+                  float* gradient, float* hessian) noexcept nogil:
+    cdef float above = 1 - level, below = -level
+    cdef Py_ssize_t i
+    for i in range(n):
+        gradient[i] = above if raw[i] > y[i] else below if raw[i] < y[i] else 0
+        hessian[i] = 1
+
+
+cdef void softmax(const double* y, const double* raw, Py_ssize_t n, Py_ssize_t n_classes, Py_ssize_t stride,
+                  float* gradient, float* hessian) noexcept nogil:
+    """y holds class numbers; class k's scores and derivatives start k * stride further on."""
+    cdef double highest[FORMULA_ROWS]
+    cdef float total[FORMULA_ROWS]
+    # All classes step at once, which the diagonal Hessian does not know of. This is Friedman's correction.
+    cdef float probability, correction = n_classes / (n_classes - 1.0)
+    cdef Py_ssize_t i, k
+    for i in range(n):
+        highest[i], total[i] = raw[i], 0
+    for k in range(1, n_classes):
+        for i in range(n):
+            highest[i] = max(highest[i], raw[k * stride + i])
+    for k in range(n_classes):
+        for i in range(n):
+            gradient[k * stride + i] = exponential(<float>(raw[k * stride + i] - highest[i]))
+            total[i] += gradient[k * stride + i]
+    for i in range(n):
+        total[i] = <float>1 / total[i]
+    for k in range(n_classes):
+        for i in range(n):
+            probability = gradient[k * stride + i] * total[i]
+            gradient[k * stride + i] = probability - <float>(<float>y[i] == <float>k)
+            hessian[k * stride + i] = max(correction * probability * (<float>1 - probability), <float>1e-16)
+
+
+cdef double pair_lambdas(RankedQuery query) noexcept nogil:
+    """Sum each row's derivatives over its pairs, and return the pairs' total pull."""
+    cdef float gradients[PAIR_LANES]
+    cdef float hessians[PAIR_LANES]
+    cdef float pulls[PAIR_LANES]
+    cdef float odds, gain, discount, weight, wrong, pull, curvature
+    cdef int lane, upper, lower, start, n = query.n_rows
+    for lower in range(n):
+        query.score[lower] = exponential(max(query.score[lower], <float>-60))
+        query.gradient[lower] = query.hessian[lower] = 0
+    for lower in range(n, n + PAIR_LANES):
+        query.score[lower] = 1
+    for lane in range(PAIR_LANES):
+        pulls[lane] = 0
+    for upper in range(query.top):
+        odds, gain, discount = query.score[upper], query.gain[upper], query.discount[upper]
+        for lane in range(PAIR_LANES):
+            gradients[lane] = hessians[lane] = 0
+        start = upper + 1
+        while start < n:
+            for lane in range(PAIR_LANES):
+                lower = start + lane
+                weight = fabsf(gain - query.gain[lower]) * (discount - query.discount[lower])
+                weight = weight if query.by_ndcg else <float>(gain != query.gain[lower])
+                weight = weight if lower < n else 0
+                wrong = query.score[lower] / (odds + query.score[lower])  # if the upper row is the better
+                curvature = <float>2 * weight * wrong * (<float>1 - wrong)
+                pull = weight * (wrong if gain > query.gain[lower] else wrong - <float>1)
+                query.gradient[lower] += pull
+                query.hessian[lower] += curvature
+                gradients[lane] -= pull
+                hessians[lane] += curvature
+                pulls[lane] += fabsf(pull)
+            start += PAIR_LANES
+        query.gradient[upper] += sum_lanes(gradients)
+        query.hessian[upper] += sum_lanes(hessians)
+    return 2 * sum_lanes(pulls)
+
+
+cdef inline float sum_lanes(const float* lanes) noexcept nogil:
+    return ((lanes[0] + lanes[4]) + (lanes[2] + lanes[6])) + ((lanes[1] + lanes[5]) + (lanes[3] + lanes[7]))

@@ -1,0 +1,41 @@
+cimport cython
+from libc.stdint cimport int32_t, int64_t, uint32_t
+
+from boost._core.buffer cimport Buffer
+
+ctypedef fused real_t:
+    float
+    double
+
+# A node, arranged so that one comparison also settles missing values: a row goes to `child + 1` unless
+# sign * x <= threshold. NaN always does, so where it belongs on the left the sign is -1 and the children
+# change places. A leaf is its own `child + 1` with a NaN threshold, so walking past it changes nothing.
+cdef struct Step:
+    double threshold
+    float sign  # 0 for a split on categories, whose missing values go to `child + threshold`
+    int32_t child
+    int32_t index[2]  # of x in a row of features, and in a row of input columns
+
+cdef struct Tree:
+    int32_t root
+    int32_t depth
+    int32_t output  # -1 for vector leaves
+    bint has_categories
+
+
+@cython.final
+cdef class Walker:
+    cdef Buffer step_storage, tree_storage
+    cdef Step* steps
+    cdef Tree* trees
+    cdef Py_ssize_t n_trees, n_outputs
+    cdef int32_t[::1] node_of_step
+    cdef int64_t[::1] payload
+    cdef const double[::1] values
+    cdef const int32_t[::1] n_words
+    cdef const uint32_t[::1] words
+
+    cdef void walk(self, Py_ssize_t tree, const char* rows, Py_ssize_t stride, Py_ssize_t n, bint single,
+                   int indexing, int32_t* reached) noexcept nogil
+    cdef int32_t branch(self, int32_t step, double x) noexcept nogil
+    cdef void add(self, Py_ssize_t tree, const int32_t* reached, Py_ssize_t n, double* out) noexcept nogil

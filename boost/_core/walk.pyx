@@ -1,0 +1,144 @@
+"""Walk rows of raw values down a tree."""
+import numpy as np
+
+cimport cython
+from libc.math cimport INFINITY, NAN, isnan, nextafter
+from libc.stdint cimport uint8_t
+
+from boost._core.types cimport LEAF
+
+cdef enum:
+    ROWS_AT_ONCE = 8
+    # In a deeper tree most rows arrive early, so it pays to look whether all of them have.
+    BLIND_DEPTH = 6
+
+
+@cython.final
+cdef class Walker:
+    """A valid forest's nodes as Steps. A step's `payload` is where its leaf values or category words start."""
+
+    def __init__(self, forest, const int32_t[::1] source):
+        cdef const int32_t[::1] feature = forest.feature, left = forest.left
+        cdef const int32_t[::1] starts = forest.tree_start, outputs = forest.tree_output
+        cdef const double[::1] threshold = forest.threshold
+        cdef const uint8_t[::1] missing_left = forest.missing_left.view(np.uint8)
+        cdef const int64_t[::1] value_start = forest.value_start, word_start = forest.word_start
+        cdef Py_ssize_t tree, node, child, n_nodes = feature.shape[0]
+        cdef int32_t[::1] step_of = np.empty(n_nodes, np.int32), depth = np.zeros(n_nodes, np.int32)
+        cdef Step* step
+        cdef bint swapped
+        self.values, self.n_words, self.words = forest.values, forest.n_words, forest.words
+        self.n_trees, self.n_outputs = outputs.shape[0], forest.n_outputs
+        self.node_of_step, self.payload = np.empty(n_nodes, np.int32), np.empty(n_nodes, np.int64)
+        self.step_storage, self.tree_storage = Buffer(), Buffer()
+        self.steps = <Step*>self.step_storage.reserve(n_nodes * sizeof(Step))
+        self.trees = <Tree*>self.tree_storage.reserve(self.n_trees * sizeof(Tree))
+        for tree in range(self.n_trees):
+            self.trees[tree] = Tree(starts[tree], 0, outputs[tree], False)
+            step_of[starts[tree]] = starts[tree]
+            for node in range(starts[tree], starts[tree + 1]):
+                step = &self.steps[step_of[node]]
+                self.node_of_step[step_of[node]] = node
+                self.trees[tree].depth = max(self.trees[tree].depth, depth[node])
+                if feature[node] == LEAF:
+                    step.threshold, step.sign, step.child = NAN, 1, step_of[node] - 1
+                    self.payload[step_of[node]] = value_start[node]
+                    continue
+                child = starts[tree] + left[node]
+                swapped = missing_left[node] and self.n_words[node] == 0
+                step_of[child], step_of[child + 1] = child + swapped, child + 1 - swapped
+                depth[child] = depth[child + 1] = depth[node] + 1
+                step.child, step.index[0], step.index[1] = child, feature[node], source[feature[node]]
+                if self.n_words[node]:
+                    step.threshold, step.sign = 1 - missing_left[node], 0
+                    self.payload[step_of[node]] = word_start[node]
+                    self.trees[tree].has_categories = True
+                elif swapped:
+                    step.sign = -1
+                    step.threshold = nextafter(-threshold[node], -INFINITY) if threshold[node] < INFINITY else NAN
+                else:
+                    step.threshold, step.sign = threshold[node], 1
+
+    cdef void walk(self, Py_ssize_t tree, const char* rows, Py_ssize_t stride, Py_ssize_t n, bint single,
+                   int indexing, int32_t* reached) noexcept nogil:
+        """Find the leaf's step for n rows of float32 (`single`) or float64 that lie `stride` bytes apart."""
+        cdef Tree found = self.trees[tree]
+        cdef const Step* step
+        cdef Py_ssize_t i, index
+        if not found.has_categories:
+            if single:
+                walk_rows(self.steps, found, <const float*>rows, stride, n, indexing, reached)
+            else:
+                walk_rows(self.steps, found, <const double*>rows, stride, n, indexing, reached)
+            return
+        for i in range(n):
+            reached[i] = found.root
+            while self.steps[reached[i]].child != reached[i] - 1:
+                index = self.steps[reached[i]].index[indexing]
+                reached[i] = self.branch(
+                    reached[i], (<const float*>rows)[index] if single else (<const double*>rows)[index])
+            rows += stride
+
+    cdef int32_t branch(self, int32_t at, double x) noexcept nogil:
+        """The step after `at` for a value x. A category goes left if its bit is set."""
+        cdef const Step* step = &self.steps[at]
+        if step.sign != 0:
+            return step.child + (not step.sign * x <= step.threshold)
+        if isnan(x):
+            return step.child + <int32_t>step.threshold
+        if not -1 < x < 32.0 * self.n_words[self.node_of_step[at]]:
+            return step.child + 1
+        cdef Py_ssize_t code = <Py_ssize_t>x
+        return step.child + 1 - (self.words[self.payload[at] + (code >> 5)] >> (code & 31) & 1)
+
+    cdef void add(self, Py_ssize_t tree, const int32_t* reached, Py_ssize_t n, double* out) noexcept nogil:
+        """Add the leaves' values to n rows of scores."""
+        cdef Py_ssize_t i, k, output = self.trees[tree].output, width = self.n_outputs
+        cdef const int64_t* payload = &self.payload[0]
+        cdef const double* values = &self.values[0]
+        cdef const double* leaf
+        if output >= 0:
+            for i in range(n):
+                out[i * width + output] += values[payload[reached[i]]]
+            return
+        for i in range(n):
+            leaf = values + payload[reached[i]]
+            for k in range(width):
+                out[i * width + k] += leaf[k]
+
+
+cdef inline void walk_rows(const Step* steps, Tree tree, const real_t* rows, Py_ssize_t stride, Py_ssize_t n,
+                           int indexing, int32_t* reached) noexcept nogil:
+    cdef Py_ssize_t i = 0
+    while i + ROWS_AT_ONCE <= n:
+        walk_together(steps, tree, <const real_t*>(<const char*>rows + i * stride), stride, ROWS_AT_ONCE,
+                      indexing, reached + i)
+        i += ROWS_AT_ONCE
+    while i < n:
+        walk_together(steps, tree, <const real_t*>(<const char*>rows + i * stride), stride, 1, indexing,
+                      reached + i)
+        i += 1
+
+
+cdef inline void walk_together(const Step* steps, Tree tree, const real_t* rows, Py_ssize_t stride,
+                               const int n, int indexing, int32_t* reached) noexcept nogil:
+    """Take n rows down a level at a time, without branches, so that their loads overlap."""
+    cdef uint32_t at[ROWS_AT_ONCE]
+    cdef const Step* step
+    cdef double x
+    cdef int lane, level, moving
+    for lane in range(n):
+        at[lane] = tree.root
+    for level in range(tree.depth):
+        for lane in range(n):
+            step = steps + at[lane]
+            x = (<const real_t*>(<const char*>rows + lane * stride))[step.index[indexing]] * step.sign
+            at[lane] = step.child + (not x <= step.threshold)
+        if level >= BLIND_DEPTH:
+            moving = 0
+            for lane in range(n):
+                moving |= steps[at[lane]].child + 1 - at[lane]
+            if not moving:
+                break
+    for lane in range(n):
+        reached[lane] = at[lane]

@@ -1,0 +1,262 @@
+"""The kinds of input column. Each turns a column, or one value of it, into numbers for the engine."""
+
+import datetime as dt
+import math
+import numbers
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from boost._data import clock
+from boost._data.raw import Coded, Durations, Instants, Raw, factorize_numbers, is_missing, seconds_of, zone_name
+from boost._limits import MAX_LEVELS
+from boost._typing import Array
+
+# Category codes. Known levels follow, in the order of `Category.levels`.
+MISSING, UNSEEN, FIRST_LEVEL = 0, 1, 2
+# One row says nothing about a level that would hold for another, and may be somebody's name.
+MIN_LEVEL_ROWS = 2
+EXACT_INTEGERS = 2**53
+BLANKS = frozenset(["", "?", "-", ".", "na", "n/a", "nan", "none", "null", "#n/a"])
+DECIMAL = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*", re.ASCII)
+
+
+class Kind:
+    """Methods raise ValueError or TypeError with the end of a sentence that starts with the column's name."""
+
+    name: ClassVar[str]
+    holds: ClassVar[str]
+    missing: ClassVar[float] = math.nan
+
+    def read(self, raw: Raw) -> Array:
+        if isinstance(raw, Coded):
+            return self._read_coded(raw)
+        if isinstance(raw, np.ndarray) and raw.dtype.kind == "f" and np.isnan(raw).all():
+            return np.full(len(raw), self.missing)  # a column of nothing has whatever type its reader guessed
+        found = {Instants: "dates", Durations: "durations"}.get(type(raw), "numbers")
+        raise TypeError(f"holds {found}, but held {self.holds} in training")
+
+    def read_value(self, value: Any) -> float:
+        raise NotImplementedError
+
+    def _read_coded(self, raw: Coded) -> Array:
+        converted = []
+        for code, value in enumerate(raw.values):
+            try:
+                converted.append(self.read_value(value))
+            except (TypeError, ValueError) as error:
+                rows = np.flatnonzero(raw.codes == code)
+                if len(rows):
+                    raise type(error)(f"{error} (row {rows[0]})") from None
+                converted.append(self.missing)
+        return np.array([*converted, self.missing], np.int32 if self.missing == MISSING else float)[raw.codes]
+
+    def _missing_or_refused(self, value: Any) -> float:
+        if is_missing(value) or (isinstance(value, str) and value.strip().lower() in BLANKS):
+            return self.missing
+        raise ValueError(f"holds {value!r:.60}, but held {self.holds} in training")
+
+
+@dataclass(frozen=True)
+class Number(Kind):
+    """Numbers, less `origin`: integers too large for a float64 are measured from their smallest."""
+
+    origin: int = 0
+    name = "number"
+    holds = "numbers"
+
+    def read(self, raw: Raw) -> Array:
+        if not isinstance(raw, np.ndarray):
+            return super().read(raw)
+        if self.origin == 0:
+            return raw
+        if raw.dtype.kind == "f":
+            return raw.astype(float) - self.origin
+        high, low = divmod(self.origin, 2**32)
+        wide = raw if raw.itemsize == 8 else raw.astype(np.int64)
+        return ((wide >> 32).astype(float) - high) * 2.0**32 + ((wide & 0xFFFFFFFF).astype(float) - low)
+
+    def read_value(self, value: Any) -> float:
+        if isinstance(value, float):
+            return value - self.origin
+        if isinstance(value, int | np.integer):
+            return float(int(value) - self.origin)
+        if _is_number(value) or (isinstance(value, str) and DECIMAL.fullmatch(value)):
+            return float(value) - self.origin
+        return self._missing_or_refused(value)
+
+
+@dataclass(frozen=True)
+class Category(Kind):
+    """Levels matched by value, as text. `numeric` levels were numbers, so that 7, 7.0 and "7" are one."""
+
+    levels: tuple[str, ...]
+    numeric: bool
+    name = "category"
+    holds = "categories"
+    missing = MISSING
+
+    @classmethod
+    def learn(cls, raw: Coded, numeric: bool) -> "Category":
+        counts = np.bincount(raw.codes + 1, minlength=len(raw.values) + 1)[1:]
+        frequent = [raw.values[code] for code in np.flatnonzero(counts >= MIN_LEVEL_ROWS)]
+        if len(frequent) > MAX_LEVELS:
+            raise ValueError(f"has {len(frequent):,} levels, and the limit is {MAX_LEVELS:,}")
+        return cls(tuple(sorted({_level(value) for value in frequent if not is_missing(value)})), numeric)
+
+    @cached_property
+    def codes(self) -> dict[str, int]:
+        return {level: code for code, level in enumerate(self.levels, FIRST_LEVEL)}
+
+    def extended(self, other: "Category") -> "Category":
+        return Category(self.levels + tuple(level for level in other.levels if level not in self.codes), self.numeric)
+
+    def read(self, raw: Raw) -> Array:
+        return super().read(factorize_numbers(raw) if isinstance(raw, np.ndarray) else raw)
+
+    def read_value(self, value: Any) -> float:
+        if type(value) is str and not self.numeric:
+            return self.codes.get(value, UNSEEN)
+        if is_missing(value):
+            return MISSING
+        if self.numeric and not _is_number(value):
+            if not (isinstance(value, str) and DECIMAL.fullmatch(value)):
+                return self._missing_or_refused(value)
+            value = int(value) if value.strip().isdigit() else float(value)
+        elif not self.numeric and _is_number(value) and self.levels and _level(value) not in self.codes:
+            raise TypeError(f"holds the number {value}, but held text in training; read it as text")
+        return self.codes.get(_level(value), UNSEEN)
+
+
+@dataclass(frozen=True)
+class Moment(Kind):
+    """Dates and times, as seconds since 1970 on the clock of the training data's zone."""
+
+    zone: str | None
+    name = "datetime"
+    holds = "dates"
+
+    def read(self, raw: Raw) -> Array:
+        if not isinstance(raw, Instants):
+            return super().read(raw)
+        if not np.isnan(raw.seconds).all():
+            self._check_zone(raw.zone is not None)
+        return raw.seconds if self.zone is None else clock.local_seconds(raw.seconds, self.zone)
+
+    def read_value(self, value: Any) -> float:
+        if isinstance(value, str) and clock.ISO_DATE.fullmatch(value):
+            try:
+                value = dt.datetime.fromisoformat(value)
+            except ValueError as error:
+                raise ValueError(f"holds {value!r}, which is no date: {error}") from None
+        if isinstance(value, np.datetime64):
+            return self.read(Instants(seconds_of(np.array([value])), None))[0]
+        if not isinstance(value, dt.date) or is_missing(value):
+            return self._missing_or_refused(value)
+        if not isinstance(value, dt.datetime):
+            value = dt.datetime(value.year, value.month, value.day)
+        self._check_zone(value.tzinfo is not None)
+        if self.zone is None:
+            return clock.delta_seconds(value - clock.EPOCH)
+        seconds = clock.delta_seconds(value - clock.EPOCH.replace(tzinfo=dt.UTC))
+        return seconds + clock.utc_offset(seconds, self.zone)
+
+    def _check_zone(self, has_zone: bool) -> None:
+        if has_zone and self.zone is None:
+            raise ValueError("has a time zone, but had none in training; convert it to that clock and drop the zone")
+        if not has_zone and self.zone is not None:
+            raise ValueError(f"has no time zone, but was in {self.zone} in training; give it its zone")
+
+
+@dataclass(frozen=True)
+class Duration(Kind):
+    """Lengths of time, and times of day, in seconds."""
+
+    name = "duration"
+    holds = "durations"
+
+    def read(self, raw: Raw) -> Array:
+        return raw.seconds if isinstance(raw, Durations) else super().read(raw)
+
+    def read_value(self, value: Any) -> float:
+        if isinstance(value, dt.time):
+            value = dt.datetime.combine(clock.EPOCH, value, None) - clock.EPOCH
+        if isinstance(value, np.timedelta64):
+            return seconds_of(np.array([value]))[0]
+        return clock.delta_seconds(value) if isinstance(value, dt.timedelta) else self._missing_or_refused(value)
+
+
+NUMBER = Number()
+KINDS = {kind.name: kind for kind in (Number, Category, Moment, Duration)}
+
+
+def infer_kind(raw: Raw, categorical: bool) -> Kind:
+    """What a training column is, going by its type and, for text and Python objects, its values."""
+    if isinstance(raw, Instants | Durations):
+        if categorical:
+            raise ValueError("holds times, which cannot be categorical_features; convert it to text first")
+        return Moment(raw.zone) if isinstance(raw, Instants) else Duration()
+    if isinstance(raw, np.ndarray):
+        return Category.learn(factorize_numbers(raw), True) if categorical else Number(origin_of(raw))
+
+    values = [value for value in raw.values if not is_missing(value)]
+    samples = {_family(value): value for value in {type(value): value for value in values}.values()}
+    categorical = categorical or raw.declared
+    if (len(samples) > 1 or "other" in samples) and not raw.declared:
+        found = " and ".join(f"{type(value).__name__} {value!r:.30}" for value in samples.values())
+        raise TypeError(
+            f"holds {found}. Each value of the argument must be a string or a number or a date, all of one "
+            "kind: convert the column to text or to numbers, or leave it out"
+        )
+    if categorical:
+        return Category.learn(raw, set(samples) == {"number"})
+    if "date" in samples:
+        return Moment(zone_name(getattr(samples["date"], "tzinfo", None)))
+    if "text" in samples and _is_date_text(values):
+        return Moment(zone_name(dt.datetime.fromisoformat(next(filter(clock.ISO_DATE.fullmatch, values))).tzinfo))
+    if "bytes" in samples or ("text" in samples and not _is_decimal_text(values)):
+        return Category.learn(raw, False)
+    return Duration() if "duration" in samples else NUMBER
+
+
+def origin_of(numbers: Array) -> int:
+    if numbers.dtype.kind not in "iu" or numbers.itemsize < 8 or not numbers.size:
+        return 0
+    lowest, highest = int(numbers.min()), int(numbers.max())
+    return lowest if max(-lowest, highest) > EXACT_INTEGERS > highest - lowest else 0
+
+
+def _family(value: Any) -> str:
+    if isinstance(value, str | bytes) or type(value).__name__ == "UUID":
+        return "text" if isinstance(value, str) else "bytes"
+    if isinstance(value, dt.date | np.datetime64):
+        return "date"
+    if isinstance(value, dt.timedelta | dt.time | np.timedelta64):
+        return "duration"
+    return "number" if _is_number(value) else "other"
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Number | np.bool_) and not isinstance(value, complex | np.timedelta64)
+
+
+def _level(value: Any) -> str:
+    if not _is_number(value):
+        return str(value)
+    return str(int(value)) if math.isfinite(value) and value == int(value) else repr(float(value))
+
+
+def _is_decimal_text(values: list[str]) -> bool:
+    """Whole numbers alone are more often codes, such as postcodes, and stay text."""
+    return _all_match(DECIMAL, values) and any("." in value and value.strip() != "." for value in values)
+
+
+def _is_date_text(values: list[str]) -> bool:
+    return _all_match(clock.ISO_DATE, values) and any(map(clock.ISO_DATE.fullmatch, values))
+
+
+def _all_match(pattern: re.Pattern[str], values: list[str]) -> bool:
+    return all(pattern.fullmatch(value) or value.strip().lower() in BLANKS for value in values)

@@ -1,0 +1,109 @@
+"""What a model remembers of its training table, so as to read the next one."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from boost._data.kinds import EXACT_INTEGERS, NUMBER, Category, Kind, infer_kind
+from boost._data.raw import Raw
+from boost._data.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """The input columns: how many, their names if any, and the kind of each that is not plain numbers.
+
+    `absent_is_missing` is for models from XGBoost, which reads a sparse matrix that way.
+    """
+
+    n_columns: int
+    names: tuple[str, ...] | None
+    kinds: dict[int, Kind] = field(default_factory=dict)
+    absent_is_missing: bool = False
+
+    @classmethod
+    def learn(cls, table: Table, categorical: Collection[int]) -> tuple["Schema", list[Any]]:
+        """The table's schema, and the table as `read` would give it."""
+        schema = cls(table.n_columns, table.names)
+        matrix = table.numbers()
+        if matrix is not None and not categorical and not _has_huge_integers(matrix):
+            return schema, [matrix]
+        arrays = []
+        for position in range(table.n_columns):
+            with schema.naming(position):
+                raw = table.column(position)
+                if (kind := infer_kind(raw, position in categorical)) != NUMBER:
+                    schema.kinds[position] = kind
+                arrays.append(kind.read(raw))
+        return schema, arrays
+
+    def extended(self, table: Table) -> "Schema":
+        """This schema, with the table's new levels added after the known ones."""
+        kinds = dict(self.kinds)
+        positions = self.locate(table)
+        for column, kind in self.kinds.items():
+            if isinstance(kind, Category):
+                with self.naming(column):
+                    found = infer_kind(table.column(positions[column]), categorical=True)
+                assert isinstance(found, Category)
+                kinds[column] = kind.extended(found)
+        return replace(self, kinds=kinds)
+
+    def kind(self, column: int) -> Kind:
+        return self.kinds.get(column, NUMBER)
+
+    def name(self, column: int) -> str:
+        return f"x{column}" if self.names is None else self.names[column]
+
+    def read(self, table: Table) -> list[Any]:
+        """The input columns as numbers and category codes: arrays that stand side by side, in order."""
+        positions = self.locate(table)
+        if not self.kinds and isinstance(positions, range) and (matrix := table.numbers()) is not None:
+            return [matrix]
+        arrays = []
+        for column, position in enumerate(positions):
+            with self.naming(column):
+                raw: Raw = table.column(position)
+                arrays.append(self.kind(column).read(raw))
+        return arrays
+
+    def locate(self, table: Table) -> Sequence[int]:
+        """Each input column's position in the table: by name if both have names."""
+        if self.names is None or table.names is None or self.names == table.names:
+            if table.n_columns != self.n_columns:
+                raise ValueError(
+                    f"X has {table.n_columns} features, but boost is expecting {self.n_columns} features as input"
+                )
+            return range(self.n_columns)
+        position_of = {name: position for position, name in enumerate(table.names)}
+        if absent := [name for name in self.names if name not in position_of]:
+            more = f" and {len(absent) - 10} more" if len(absent) > 10 else ""
+            raise ValueError(f"X lacks columns that the model needs: {', '.join(map(repr, absent[:10]))}{more}")
+        return [position_of[name] for name in self.names]
+
+    @contextmanager
+    def naming(self, column: int) -> Iterator[None]:
+        """Complete the errors of a Kind with the column's name."""
+        try:
+            yield
+        except (TypeError, ValueError) as error:
+            label = column if self.names is None else repr(self.names[column])
+            raise (TypeError if isinstance(error, TypeError) else ValueError)(f"column {label} {error}") from None
+
+
+def find_column(key: Any, names: tuple[str, ...] | None, n_columns: int, parameter: str) -> int:
+    """The position of a column that a parameter gives by name or by position."""
+    if isinstance(key, str) and names is not None and key in names:
+        return names.index(key)
+    if isinstance(key, int | np.integer) and not isinstance(key, bool) and 0 <= key < n_columns:
+        return int(key)
+    raise ValueError(f"{parameter} has {key!r}, which is neither the name nor the position of a column of X")
+
+
+def _has_huge_integers(matrix: Any) -> bool:
+    if not isinstance(matrix, np.ndarray) or matrix.dtype.kind not in "iu" or matrix.itemsize < 8:
+        return False
+    return max(-int(matrix.min()), int(matrix.max())) > EXACT_INTEGERS

@@ -1,0 +1,153 @@
+"""Trees as flat arrays. A forest knows nothing of bins, so imported models fit in it too."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+
+import numpy as np
+
+from boost._typing import Array, Floats, Indices
+
+LEAF = -1
+VECTOR = -1
+
+NODE_ARRAYS = {
+    "feature": np.int32,
+    "threshold": np.float64,
+    "left": np.int32,
+    "missing_left": np.bool_,
+    "gain": np.float64,
+    "cover": np.float64,
+    "n_words": np.int32,
+}
+TREE_ARRAYS = {"tree_size": np.int32, "tree_output": np.int32, "tree_round": np.int32}
+ARRAYS = NODE_ARRAYS | TREE_ARRAYS | {"values": np.float64, "words": np.uint32}
+
+
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """The nodes of all trees, tree after tree and in order of round, each tree's root first.
+
+    A node whose `feature` is LEAF has its values next in `values`: one for its tree's output, or one per
+    output if that is VECTOR. Any other node has the children `left` and `left + 1`, numbered within the tree
+    and after the node itself. NaN goes left if `missing_left`. Other values go left if they are at most
+    `threshold` or, where the node has `n_words` next in `words`, if their bit is set in those words.
+    `cover` is the weight of the training rows that reached the node.
+    """
+
+    n_outputs: int
+    feature: Array
+    threshold: Floats
+    left: Array
+    missing_left: Array
+    gain: Floats
+    cover: Floats
+    n_words: Array
+    tree_size: Array
+    tree_output: Array
+    tree_round: Array
+    values: Floats
+    words: Array
+
+    def __post_init__(self) -> None:
+        for name, dtype in ARRAYS.items():
+            array = np.require(getattr(self, name), dtype, ["C", "A"]).view()
+            array.flags.writeable = False
+            object.__setattr__(self, name, array)
+
+    @classmethod
+    def empty(cls, n_outputs: int) -> "Forest":
+        return cls(n_outputs, **{name: np.empty(0, dtype) for name, dtype in ARRAYS.items()})
+
+    @classmethod
+    def join(cls, forests: Sequence["Forest"]) -> "Forest":
+        """One forest with the trees of all, in order of round."""
+        arrays = {name: np.concatenate([getattr(forest, name) for forest in forests]) for name in ARRAYS}
+        joined = cls(forests[0].n_outputs, **arrays)
+        return joined.take(np.argsort(joined.tree_round, kind="stable")) if len(forests) > 1 else joined
+
+    @property
+    def n_trees(self) -> int:
+        return len(self.tree_size)
+
+    @cached_property
+    def n_rounds(self) -> int:
+        return int(self.tree_round.max(initial=-1)) + 1
+
+    @cached_property
+    def tree_start(self) -> Array:
+        return starts_of(self.tree_size).astype(np.int32)
+
+    @cached_property
+    def tree_of_node(self) -> Indices:
+        return np.repeat(np.arange(self.n_trees), self.tree_size)
+
+    @cached_property
+    def value_start(self) -> Array:
+        width = np.where(self.tree_output == VECTOR, self.n_outputs, 1)
+        return starts_of(np.repeat(width, self.tree_size) * (self.feature == LEAF))
+
+    @cached_property
+    def word_start(self) -> Array:
+        return starts_of(self.n_words)
+
+    def trees_before(self, round_: int) -> int:
+        return int(np.searchsorted(self.tree_round, round_))
+
+    def take(self, trees: Indices) -> "Forest":
+        nodes = stretches(self.tree_start, trees)
+        return replace(
+            self,
+            **{name: getattr(self, name)[nodes] for name in NODE_ARRAYS},
+            **{name: getattr(self, name)[trees] for name in TREE_ARRAYS},
+            values=self.values[stretches(self.value_start[self.tree_start], trees)],
+            words=self.words[stretches(self.word_start[self.tree_start], trees)],
+        )
+
+    def renumbered(self, new_number: Array) -> "Forest":
+        """The same trees, with feature f now called `new_number[f]`."""
+        return replace(self, feature=np.append(new_number, LEAF)[self.feature])
+
+    def check(self, n_features: int) -> None:
+        """Raise ValueError unless the invariants hold. The kernels rely on them, and check nothing."""
+        sizes = {field.name: getattr(self, field.name).shape for field in fields(self)[1:]}
+        n_nodes = int(self.tree_size.sum(dtype=np.int64))
+        _require(all(sizes[name] == (self.tree_size.size,) for name in TREE_ARRAYS), "tree arrays differ")
+        _require(self.tree_size > 0, "a tree is empty")
+        _require(n_nodes < 2**31 and all(sizes[name] == (n_nodes,) for name in NODE_ARRAYS), "node arrays differ")
+        _require((self.tree_output >= VECTOR) & (self.tree_output < self.n_outputs), "an output is out of range")
+        _require(np.diff(self.tree_round.astype(np.int64), prepend=0) >= 0, "rounds are out of order")
+        _require(self.n_rounds <= self.n_trees, "a round has no tree")
+        _require((self.feature >= LEAF) & (self.feature < n_features), "a feature is out of range")
+        _require(self.n_words >= 0, "a category set has a negative size")
+        _require(sizes["words"] == (self.word_start[-1],), "category sets do not match the nodes")
+        _require(sizes["values"] == (self.value_start[-1],), "leaf values do not match the nodes")
+        _require(np.isfinite(self.values), "a leaf value is not finite")
+        _require(np.isfinite(self.cover) & (self.cover >= 0), "a cover is negative or not finite")
+
+        splits = np.flatnonzero(self.feature != LEAF)
+        tree = self.tree_of_node[splits]
+        children = self.tree_start[tree] + self.left[splits].astype(np.int64)
+        _require(~np.isnan(self.threshold[splits]), "a threshold is NaN")
+        _require((children > splits) & (children + 1 < self.tree_start[tree + 1]), "a child is out of range")
+        n_parents = np.bincount(np.concatenate([children, children + 1, self.tree_start[:-1]]), minlength=n_nodes)
+        _require(n_parents == 1, "a node does not have exactly one parent")
+
+
+def starts_of(sizes: Array) -> Array:
+    """Where each of several consecutive stretches starts, and where the last one ends."""
+    starts = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=starts[1:])
+    return starts
+
+
+def stretches(starts: Array, which: Indices) -> Indices:
+    """The positions from `starts[i]` to `starts[i + 1]`, for each i of `which` in turn."""
+    sizes = starts[which + 1] - starts[which]
+    new_starts = starts_of(sizes)
+    return np.repeat(starts[which] - new_starts[:-1], sizes) + np.arange(new_starts[-1])
+
+
+def _require(holds: bool | Array, fault: str) -> None:
+    if not np.all(holds):
+        raise ValueError(f"the trees are invalid: {fault}")

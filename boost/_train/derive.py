@@ -1,0 +1,115 @@
+"""Make the features that trees split on: numbers as they are, calendar parts, and statistics of categories."""
+
+import numpy as np
+
+from boost._core.columns import Columns
+from boost._core.gradients import Derivatives
+from boost._core.transforms import Operation
+from boost._data.clock import DAY
+from boost._data.dataset import Dataset
+from boost._data.features import Features
+from boost._data.kinds import FIRST_LEVEL, MIN_LEVEL_ROWS, UNSEEN, Category, Moment
+from boost._data.schema import Schema
+from boost._data.target import Target
+from boost._train.constraints import Constraints
+from boost._typing import Array, Floats, Indices
+from boost.losses._base import Objective
+import os
+
+# A calendar part is made once the data has gone round it often enough to tell it from the trend.
+DAYS_NEEDED = {Operation.HOUR: 2, Operation.WEEKDAY: 14, Operation.DAY_OF_MONTH: 90, Operation.DAY_OF_YEAR: 500}
+N_PARTS = 10
+# From this many rows on, a row's own share of its level's statistic is too small for a tree to exploit.
+FREQUENT_ROWS = int(os.environ.get("FREQ", 200))
+MAX_STATISTICS = 4
+
+
+class FeatureMaker:
+    """A category becomes the Newton step that the loss would take for its level, and the level's frequency.
+
+    The statistic that a training row sees leaves out the row's own part of the data, one of N_PARTS, so that
+    it tells no more of the row's target than it will of a new row's.
+    """
+
+    def __init__(self, dataset: Dataset, schema: Schema, loss: Objective, constraints: Constraints, seed: int) -> None:
+        self.dataset, self.loss = dataset, loss
+        self.categories = {column: kind for column, kind in schema.kinds.items() if isinstance(kind, Category)}
+        parts = [Features.plain(np.delete(np.arange(schema.n_columns), list(self.categories)))]
+        for column, kind in schema.kinds.items():
+            if isinstance(kind, Moment) and not constraints.directions[column]:
+                seconds = dataset.arrays[column]
+                days = (np.fmax.reduce(seconds) - np.fmin.reduce(seconds)) / DAY
+                wanted = [part for part, needed in DAYS_NEEDED.items() if days >= needed]
+                parts.append(Features.plain([column] * len(wanted), wanted))
+        self.fixed = Features.join(parts)
+        if self.categories:
+            group = dataset.target.group
+            units = np.random.default_rng(seed).permutation(len(dataset.target) if group is None else group.max() + 1)
+            part = (units if group is None else units[group]).astype(np.int32) % N_PARTS
+            self.cells = [dataset.arrays[column] * N_PARTS + part for column in self.categories]
+
+    def make(self, rows: Indices | None, target: Target, intercept: Floats) -> tuple[Features, Columns]:
+        """The features learnt from these rows, and the values that those same rows train with."""
+        arrays = self.dataset.arrays
+        if not self.categories:
+            return self.fixed, Columns(arrays, self.fixed.compiled, rows)
+        derivatives = self._derivatives(target, intercept)
+        for_new_rows, for_training = [self.fixed], [self.fixed]
+        for index, (column, kind) in enumerate(self.categories.items()):
+            cells = self.cells[index] if rows is None else self.cells[index][rows]
+            whole, by_part = level_tables(cells, FIRST_LEVEL + len(kind.levels), *derivatives)
+            for_new_rows.append(Features.lookups(column, whole))
+            for_training.append(Features.lookups(len(arrays) + index, by_part.reshape(len(whole), -1)))
+        return Features.join(for_new_rows), Columns(arrays + self.cells, Features.join(for_training).compiled, rows)
+
+    def _derivatives(self, target: Target, intercept: Floats) -> tuple[Floats, Floats, Floats]:
+        """Gradients and Hessians at the start of boosting, and how widely the gradients vary per unit of Hessian."""
+        weight = None if target.weight is None else target.weight.astype(np.float32)
+        derivatives = Derivatives(self.loss.n_outputs, len(target), weight, 1)
+        scores = intercept[:, None] + (np.zeros(len(target)) if target.offset is None else target.offset)
+        self.loss.differentiate(target, scores, derivatives)
+        derivatives.finish()
+        gradient, hessian = derivatives.gradient.astype(np.float64), derivatives.hessian.astype(np.float64)
+        return gradient, hessian, (gradient**2).sum(axis=1) / hessian.sum(axis=1)
+
+
+def level_tables(cells: Array, n_codes: int, gradient: Floats, hessian: Floats, noise: Floats) -> tuple[Floats, Floats]:
+    """A column's features by code, of shape (features, codes), and as each part trains: (features, codes, parts)."""
+    size = n_codes * N_PARTS
+    sums = np.array([np.bincount(cells, values, size) for values in (None, *gradient, *hessian)], np.float64)
+    sums = sums.reshape(-1, n_codes, N_PARTS)
+    # Levels that are rare among these rows pool their rows, and stand for the unseen ones.
+    rare = sums[0].sum(axis=1) < MIN_LEVEL_ROWS
+    rare[UNSEEN] = True
+    sums[:, UNSEEN] = sums[:, rare].sum(axis=1)
+    sums[:, rare & (np.arange(n_codes) != UNSEEN)] = 0
+    totals = sums.sum(axis=2, keepdims=True)
+    counts, n_levels = totals[0, :, 0], np.count_nonzero(totals[0])
+    others = totals - sums * (totals[0] < FREQUENT_ROWS)
+    (own_gradient, own_hessian), (gradient, hessian) = np.split(totals[1:], 2), np.split(others[1:], 2)
+
+    prior = prior_weight(own_gradient[..., 0], own_hessian[..., 0], noise, len(cells))[:, None, None]
+    whole, by_part = -own_gradient / (own_hessian + prior), -gradient / (hessian + prior)
+    if len(whole) > min(MAX_STATISTICS, n_levels - 1):
+        # With many outputs, the few directions in which the levels differ most must do.
+        scaled = whole[..., 0] * np.sqrt(own_hessian[..., 0])
+        directions = np.linalg.svd(scaled, full_matrices=False)[0].T[: max(1, min(MAX_STATISTICS, n_levels - 1))]
+        directions = directions * np.sqrt(own_hessian.sum(axis=(1, 2)) / own_hessian.sum())
+        whole, by_part = (np.einsum("dk,kcp->dcp", directions, table) for table in (whole, by_part))
+    if n_levels > 2:
+        frequency = np.where(rare, 1, counts)[None, :, None]
+        whole, by_part = np.concatenate([whole, frequency]), np.concatenate([by_part, frequency.repeat(N_PARTS, 2)])
+    whole[:, rare], by_part[:, rare] = whole[:, [UNSEEN]], by_part[:, [UNSEEN]]
+    return whole[..., 0], by_part
+
+
+def prior_weight(gradient: Floats, hessian: Floats, noise: Floats, n_rows: int) -> Floats:
+    """Empirical Bayes: how much Hessian a level needs before its own step is trusted halfway.
+
+    That is the noise within levels over the variance between them, estimated as in an analysis of variance.
+    """
+    total, n_levels = hessian.sum(axis=1), np.count_nonzero(hessian, axis=1)
+    explained = (gradient**2 / np.where(hessian > 0, hessian, 1)).sum(axis=1)
+    between = (explained - n_levels * noise) / total
+    per_row = total / n_rows
+    return np.clip(noise / np.maximum(between, 1e-300 + noise / (1e3 * per_row)), per_row, 100 * per_row)

@@ -1,0 +1,87 @@
+"""The boosting loop: boosters advance together, a round at a time, while their scores are watched."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from boost._data.dataset import Dataset
+from boost._train.booster import Booster, Problem
+from boost._train.params import Settings
+from boost._train.stopping import Deadline, EarlyStopping
+from boost._train.validation import Fold
+from boost._typing import Floats
+from boost.metrics import Metric
+
+Metrics = dict[str, dict[str, float]]
+Callback = Callable[[int, Metrics], Any]
+
+
+@dataclass(frozen=True)
+class Member:
+    """A booster to be: on a fold or on all rows, and either part of the model or there to validate it."""
+
+    settings: Settings
+    fold: Fold | None = None
+    in_model: bool = True
+
+
+@dataclass(frozen=True)
+class Plan:
+    members: list[Member]
+    max_rounds: int
+    patience: int | None
+
+
+class Ensemble:
+    """The model is the mean of some boosters. Each round it is scored on the evaluation sets, and the boosters
+    that have folds on their held-out rows, all pooled as the set "cv". The last set's last metric stops it.
+    """
+
+    def __init__(
+        self, problem: Problem, plan: Plan, eval_sets: Mapping[str, Dataset], metrics: Sequence[Metric], seed: int
+    ) -> None:
+        self.plan, self.metrics = plan, metrics
+        self.boosters = [
+            Booster(problem, member.settings, member.fold and member.fold.train, seed + (index << 32))
+            for index, member in enumerate(plan.members)
+        ]
+        pairs = list(zip(self.boosters, plan.members, strict=True))
+        self.in_model = [booster for booster, member in pairs if member.in_model]
+        self.held_out = [booster.watch(problem.dataset, member.fold.held_out) for booster, member in pairs if member.fold]
+        self.eval_rows = {name: [b.watch(dataset) for b in self.in_model] for name, dataset in eval_sets.items()}
+        self.targets = {name: dataset.target for name, dataset in eval_sets.items()}
+        if self.held_out:
+            self.held_out_rows = np.concatenate([member.fold.held_out for member in plan.members if member.fold])
+            self.targets["cv"] = problem.dataset.target.take(self.held_out_rows)
+        self.curves: dict[str, dict[str, list[float]]] = {name: {m.name: [] for m in metrics} for name in self.targets}
+        self.stopping = EarlyStopping(plan.patience, metrics[-1].greater_is_better)
+        self.best_scores: Floats | None = None
+
+    def boost(self, callbacks: Sequence[Callback], deadline: Deadline) -> None:
+        for round_ in range(1, self.plan.max_rounds + 1):
+            for booster in self.boosters:
+                booster.add_round()
+            metrics = self._validate(round_)
+            asked_to_stop = [callback(round_, metrics) for callback in callbacks]
+            if any(asked_to_stop) or self.stopping.is_over(round_) or deadline.is_near():
+                break
+
+    def _validate(self, round_: int) -> Metrics:
+        metrics: Metrics = {}
+        scores, value = None, 0.0
+        for name, target in self.targets.items():
+            scores, metrics[name] = self._scores(name), {}
+            for metric in self.metrics:
+                value = metrics[name][metric.name] = metric.measure(target, scores)
+                self.curves[name][metric.name].append(value)
+        if self.stopping.improves(round_, value):
+            self.best_scores = scores
+        return metrics
+
+    def _scores(self, name: str) -> Floats:
+        if name == "cv":
+            return np.concatenate([rows.scores for rows in self.held_out], axis=1)
+        parts = [rows.scores for rows in self.eval_rows[name]]
+        return np.mean(parts, axis=0) if len(parts) > 1 else parts[0].copy()

@@ -1,0 +1,34 @@
+"""The progress bar."""
+
+import sys
+from typing import Any
+
+QUIET_SECONDS = 2
+
+
+class Progress:
+    """One bar for a whole fit. With verbose="auto" it waits a while, and shows only to a person."""
+
+    def __init__(self, verbose: Any, total: int | None) -> None:
+        self.bar = None
+        if _is_watched() if verbose == "auto" else verbose:
+            from tqdm.auto import tqdm
+
+            self.bar = tqdm(total=total, desc="boost", unit=" rounds", delay=QUIET_SECONDS * (verbose == "auto"))
+
+    def __enter__(self) -> "Progress":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.bar is not None:
+            self.bar.close()
+
+    def __call__(self, _round: int, metrics: dict[str, dict[str, float]]) -> None:
+        if self.bar is not None:
+            for name, values in list(metrics.items())[-1:]:
+                self.bar.set_postfix({f"{name} {metric}": value for metric, value in values.items()}, refresh=False)
+            self.bar.update()
+
+
+def _is_watched() -> bool:
+    return "ipykernel" in sys.modules or bool(getattr(sys.stderr, "isatty", bool)())

@@ -1,0 +1,36 @@
+"""Decide when boosting has gone on long enough."""
+
+import math
+import time
+
+
+class EarlyStopping:
+    """Remembers the best round, and says when `patience` rounds have passed without a better one."""
+
+    def __init__(self, patience: int | None, greater_is_better: bool) -> None:
+        self.patience, self.sign = patience, -1 if greater_is_better else 1
+        self.best_round, self.best = 0, math.inf
+
+    def improves(self, round_: int, value: float) -> bool:
+        """Without patience, the latest round always counts as the best."""
+        if self.patience is None or self.best_round == 0 or self.sign * value < self.best:
+            self.best_round, self.best = round_, math.inf if math.isnan(value) else self.sign * value
+        return self.best_round == round_
+
+    def is_over(self, round_: int) -> bool:
+        return self.patience is not None and round_ - self.best_round >= self.patience
+
+
+class Deadline:
+    """Says when another round, and assembling the model after it, might not fit in `seconds`."""
+
+    ASSEMBLY_SHARE = 0.1
+
+    def __init__(self, seconds: float | None) -> None:
+        self.started = self.checked = time.monotonic()
+        self.seconds = math.inf if seconds is None else seconds
+
+    def is_near(self) -> bool:
+        previous, self.checked = self.checked, time.monotonic()
+        next_round = self.checked - previous if previous > self.started else 0
+        return self.checked + 2 * next_round - self.started > (1 - self.ASSEMBLY_SHARE) * self.seconds

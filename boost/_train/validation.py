@@ -1,0 +1,109 @@
+"""Choose the rows to hold out."""
+
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boost._data.dataset import Dataset
+from boost._data.target import Target
+from boost._typing import Array, Indices
+
+NEVER = -1
+
+
+class Fold(NamedTuple):
+    train: Indices
+    held_out: Indices
+
+
+def make_folds(cv: Any, dataset: Dataset, seed: int, given: dict[str, Any]) -> list[Fold]:
+    """Folds for a number of them, a held-out share, a splitter or index pairs. `given` is X, y and groups."""
+    if not isinstance(cv, Real):
+        pairs = cv.split(given["X"], given["y"], given["groups"]) if hasattr(cv, "split") else cv
+        folds = [Fold(*(_positions(rows, dataset) for rows in pair)) for pair in pairs]
+    elif dataset.time is not None:
+        folds = _latest(cv, dataset)
+    else:
+        if isinstance(cv, Integral) and cv > count_units(dataset):
+            raise ValueError(f"cv asks for {cv} folds, but there are only {count_units(dataset)} rows or groups")
+        rank = _deal(dataset.target, np.random.default_rng(seed))
+        if isinstance(cv, Integral):
+            masks = [(rank % cv == fold) & (rank != NEVER) for fold in range(cv)]
+        else:
+            masks = [(np.floor(rank * cv + 0.5) != np.floor((rank + 1) * cv + 0.5)) & (rank != NEVER)]
+        folds = [Fold(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in masks]
+    if not folds or not all(len(fold.train) and len(fold.held_out) for fold in folds):
+        raise ValueError(f"cv={cv!r:.60} leaves a fold without training rows or without held-out rows")
+    return folds
+
+
+def count_units(dataset: Dataset) -> int:
+    """How many rows, groups or moments can be held out independently."""
+    target = dataset.target
+    if dataset.time is not None:
+        return len(np.unique(_moments(dataset)))
+    if target.group is not None:
+        return int(np.count_nonzero(np.bincount(target.group)))
+    return len(target) - np.count_nonzero(_is_lone_class(target))
+
+
+def _deal(target: Target, random: np.random.Generator) -> Indices:
+    """Number the rows, or their groups, so that any few consecutive numbers are alike in their target.
+
+    Dealing them out in that order stratifies. A class's only row is never held out.
+    """
+    key = target.y[0] if target.task != "survival" else target.y[0] + np.isinf(target.y[1]) * (target.y[0].max() + 1)
+    if target.group is not None:
+        sizes = np.bincount(target.group)
+        key = np.bincount(target.group, key) / np.maximum(sizes, 1) if target.task == "binary" else sizes
+        key = np.where(sizes > 0, key, np.inf)
+    order = random.permutation(len(key))
+    if target.task in ("regression", "survival") and target.group is None:
+        # Deciles rather than exact order, which would make the folds near copies of each other.
+        key = np.searchsorted(np.quantile(key[order[:10_000]], np.arange(1, 10) / 10, method="lower"), key)
+    if target.group is None:
+        key = np.where(_is_lone_class(target), np.iinfo(np.int16).max, key).astype(np.int16)
+    rank = np.empty(len(key), np.intp)
+    rank[order[np.argsort(key[order], kind="stable")]] = np.arange(len(key))
+    return np.where(_is_lone_class(target), NEVER, rank) if target.group is None else rank[target.group]
+
+
+def _is_lone_class(target: Target) -> Array:
+    if target.task not in ("binary", "multiclass"):
+        return np.zeros(len(target), bool)
+    classes = target.y[0].astype(np.intp)
+    return (np.bincount(classes) == 1)[classes]
+
+
+def _moments(dataset: Dataset) -> Array:
+    """Each row's time or, so that a group stays together, that of its group's latest row."""
+    assert dataset.time is not None
+    group = dataset.target.group
+    if group is None:
+        return dataset.time
+    latest = np.full(group.max() + 1, -np.inf)
+    np.maximum.at(latest, group, dataset.time)
+    return latest[group]
+
+
+def _latest(cv: Any, dataset: Dataset) -> list[Fold]:
+    """Train on the past and validate on what followed. Rows of one moment are never parted."""
+    moments = _moments(dataset)
+    shares = np.arange(1, cv + 1) / (cv + 1) if isinstance(cv, Integral) else np.array([1 - cv])
+    second = moments[moments > moments.min()].min(initial=np.inf)
+    starts = np.unique(np.maximum(np.quantile(moments, shares, method="higher"), second))
+    return [
+        Fold(np.flatnonzero(moments < start), np.flatnonzero((moments >= start) & (moments < end)))
+        for start, end in zip(starts, [*starts[1:], np.inf], strict=True)
+    ]
+
+
+def _positions(rows: Any, dataset: Dataset) -> Indices:
+    """From the user's row numbers to positions in the dataset, which may be reordered and lack some."""
+    chosen = np.zeros(dataset.n_given, bool)
+    try:
+        chosen[np.asarray(rows)] = True
+    except IndexError as error:
+        raise ValueError(f"cv must give pairs of row numbers of X: {error}") from None
+    return np.flatnonzero(chosen[dataset.target.rows])

@@ -1,0 +1,138 @@
+"""What all estimators share. They hold parameters and results; `_train` fits and `Model` predicts."""
+
+import os
+from collections.abc import Iterator
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+
+from boost._data.dataset import lookup
+from boost._data.table import as_table
+from boost._loading import load
+from boost._train.fit import fit
+from boost._train.params import Params
+from boost._typing import Array, Floats
+from boost.model import Model
+
+
+class BoostEstimator(Params, BaseEstimator):
+    _kind: ClassVar[str]
+    model_: Model
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        eval_set: list[Any] | None = None,
+        groups: Any = None,
+        time: Any = None,
+        exposure: Any = None,
+        offset: Any = None,
+        init_model: Any = None,
+    ) -> Self:
+        """Fit the model. If this fails or is interrupted, the estimator stays as it was.
+
+        `y` and the other per-row arguments are values, or the name of a column of `X`, which then is no
+        feature (except `time`).
+
+        Args:
+            X: An array, a SciPy sparse matrix, or a pandas, Polars or Arrow table.
+            y: The target.
+            sample_weight: Each row's weight. Weight 0 equals leaving the row out.
+            eval_set: A list of sets to score each round: `(X, y)`, a dict of `X` and per-row arguments, or
+                a table with the named columns. The last one stops training, and replaces `cv`.
+            groups: A ranker's queries; elsewhere, rows that validation must keep together.
+            time: When each row happened. Validation then uses the latest rows.
+            exposure: What `y` is a total over. The model learns `y / exposure` with weight `exposure`.
+            offset: Added to the raw score, beside a fitted intercept.
+            init_model: A fitted estimator, a `Model` or a model file to go on from.
+        """
+        arguments = {"groups": groups, "time": time, "exposure": exposure, "offset": offset}
+        return self._fit(X, {"y": y, "sample_weight": sample_weight} | arguments, eval_set, init_model)
+
+    def predict(self, X: Any, *, exposure: Any = None, offset: Any = None, rounds: int | None = None) -> Array:
+        """Labels for a classifier; otherwise predictions on the target's scale, or a ranker's scores."""
+        return self._model.predict(X, exposure=exposure, offset=offset, rounds=rounds, n_jobs=self.n_jobs)
+
+    def predict_raw(self, X: Any, *, exposure: Any = None, offset: Any = None, rounds: int | None = None) -> Floats:
+        """The score before the link."""
+        return self._model.predict_raw(X, exposure=exposure, offset=offset, rounds=rounds, n_jobs=self.n_jobs)
+
+    def predict_distribution(
+        self, X: Any, *, exposure: Any = None, offset: Any = None, rounds: int | None = None
+    ) -> Any:
+        """A frozen `scipy.stats` distribution with an entry per row, for losses that define one."""
+        return self._model.predict_distribution(X, exposure=exposure, offset=offset, rounds=rounds, n_jobs=self.n_jobs)
+
+    def staged_predict(self, X: Any, *, exposure: Any = None, offset: Any = None) -> Iterator[Array]:
+        """What `predict` gives after each round."""
+        return self._model.staged_predict(X, exposure=exposure, offset=offset, n_jobs=self.n_jobs)
+
+    def apply(self, X: Any) -> Array:
+        """The node that each row ends in, of shape (rows, trees)."""
+        return self._model.apply(X, n_jobs=self.n_jobs)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to one file, which `boost.load` reads."""
+        self._model.save(path)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each input column's share of the total gain."""
+        return self._model.importances()
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "model_" in self.__dict__
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        tags.target_tags.required = True
+        return tags
+
+    @property
+    def _model(self) -> Model:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self.model_
+
+    def _fit(self, X: Any, arguments: dict[str, Any], eval_set: Any, init_model: Any) -> Self:
+        result = fit(self._kind, self, X, arguments, eval_set, _as_model(init_model))
+        names = result.model.schema.names
+        learnt = {
+            "model_": result.model,
+            "params_": result.params,
+            "n_estimators_": result.model.n_rounds,
+            "evals_result_": result.curves,
+            "cv_score_": result.cv_score,
+            "oof_prediction_": result.oof_prediction,
+            "n_features_in_": result.model.schema.n_columns,
+            "_column_arguments": {name: value for name, value in arguments.items() if isinstance(value, str)},
+        }
+        if result.model.classes is not None:
+            learnt["classes_"] = result.model.classes
+        if names is not None and all(isinstance(label, str) for label in getattr(X, "column_names", getattr(X, "columns", ()))):
+            learnt["feature_names_in_"] = np.array(names, object)
+        # One assignment, so that no interrupt can leave the old and the new model mixed.
+        self.__dict__ = {name: value for name, value in vars(self).items() if name != "feature_names_in_"} | learnt
+        return self
+
+    def _per_row(self, X: Any, **arguments: Any) -> list[Any]:
+        """The values of `score`'s arguments, each of which may name a column."""
+        table = as_table(X)
+        return [lookup(name, value, table) for name, value in arguments.items()]
+
+
+def _as_model(init_model: Any) -> Model | None:
+    if isinstance(init_model, BoostEstimator):
+        return init_model._model
+    if isinstance(init_model, str | os.PathLike):
+        return load(init_model)
+    if init_model is None or isinstance(init_model, Model):
+        return init_model
+    raise TypeError(f"init_model must be a fitted boost estimator, a Model or a file's path, not {type(init_model)}")

@@ -1,0 +1,195 @@
+"""What a loss is: to a user who writes one, and to the boosting loop."""
+
+import copy
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from boost._core.gradients import Derivatives, Formula
+from boost._data.target import Target
+from boost._links import LINKS, squeeze
+from boost._typing import Array, Floats
+
+NO_SETTING = np.zeros(1)
+# Relative steps that balance a central difference's truncation against its rounding.
+GRADIENT_STEP, HESSIAN_STEP = 6e-6, 1e-4
+
+
+class Loss:
+    """Subclass this and define `value`. Define `gradient` and `hessian` too, or they are taken numerically.
+
+    `raw` is the score before the link, of shape (rows,) or (rows, outputs). Leave sample weights out: boost
+    applies them. Set `link` to "log" or "logit" if predictions are exp(raw) or its sigmoid. By default they
+    are `raw` itself in a regressor, and its sigmoid or softmax in a classifier, whose `y` is class numbers.
+    """
+
+    link: str | None = None
+
+    def value(self, y: Floats, raw: Floats) -> Floats:
+        """Each row's loss."""
+        raise NotImplementedError(f"{type(self).__name__} must define value(y, raw)")
+
+    def gradient(self, y: Floats, raw: Floats) -> Floats:
+        """The derivative of each row's loss by its raw score."""
+        return numerical_gradient(self.value, y, raw)
+
+    def hessian(self, y: Floats, raw: Floats) -> Floats:
+        """The second derivative, or with several outputs the diagonal of the second derivatives."""
+        return numerical_hessian(self, y, raw)
+
+
+class Objective(Loss):
+    """A loss as the boosting loop uses it. Here scores have shape (outputs, rows).
+
+    A subclass gives its derivatives in NumPy, as `derivatives`, or names a compiled `formula`.
+    """
+
+    name: ClassVar[str]
+    tasks: ClassVar[tuple[str, ...]] = ("regression",)
+    metric: ClassVar[str]  # the name under which `score` is reported
+    greater_is_better: ClassVar[bool] = False
+    link: str = "identity"
+    formula: Formula | None = None
+    max_delta_step = 0.0
+    exact_hessian: ClassVar[bool] = True  # or a positive stand-in that makes better steps
+    solves_leaves = False
+    balances: ClassVar[bool] = False  # predictions are means on a log link
+    calibrates: ClassVar[bool] = False
+    n_outputs = 1
+
+    def gradient(self, y: Floats, raw: Floats) -> Floats:
+        return self.derivatives(y, raw)[0]
+
+    def hessian(self, y: Floats, raw: Floats) -> Floats:
+        return self.derivatives(y, raw)[1]
+
+    def derivatives(self, y: Floats, raw: Floats) -> tuple[Array, Array]:
+        assert self.formula is not None
+        out = Derivatives(*by_output(raw).shape, None, 1)
+        out.use(self.formula, by_output(y), by_output(raw), self.settings())
+        out.finish()
+        return squeeze(out.gradient.T).astype(float), squeeze(out.hessian.T).astype(float)
+
+    def settings(self) -> Floats:
+        """The compiled formula's setting, for all outputs or for each."""
+        return NO_SETTING
+
+    def bound(self, target: Target) -> Self:
+        """A copy for this training target, with the settings that depend on it decided."""
+        self.check_target(target)
+        bound = copy.copy(self)
+        bound.n_outputs, bound.link = self.shape(target)
+        bound.bind(target)
+        return bound
+
+    def shape(self, target: Target) -> tuple[int, str]:
+        """The number of raw scores per row, and their link."""
+        return 1 if target.task == "survival" else len(target.y), self.link
+
+    def check_target(self, target: Target) -> None:
+        """Raise ValueError if a row is outside the loss's domain."""
+
+    def bind(self, target: Target) -> None:
+        """Decide, in place, the settings that depend on the training target."""
+
+    def intercept(self, target: Target) -> Floats:
+        """The constant scores that minimise the loss, on top of any offset."""
+        if target.offset is None:
+            return self.best_constant(target)
+        return self.solve_intercept(target)
+
+    def best_constant(self, target: Target) -> Floats:
+        return LINKS[self.link].raw(target.mean(target.y))
+
+    def solve_intercept(self, target: Target) -> Floats:
+        base = np.zeros((self.n_outputs, len(target))) if target.offset is None else target.offset
+        y = squeeze(target.y.T)
+        return find_roots(
+            lambda shift: target.mean(np.atleast_2d(self.gradient(y, squeeze(base.T + shift)).T)), self.n_outputs
+        )
+
+    def differentiate(self, target: Target, scores: Floats, out: Derivatives) -> None:
+        if self.formula is not None:
+            out.use(self.formula, target.y, scores, self.settings())
+        else:
+            gradient, hessian = self.derivatives(squeeze(target.y.T), squeeze(scores.T))
+            out.gradient[:] = gradient.T
+            np.maximum(hessian.T, 1e-30, out=out.hessian, casting="same_kind")
+
+    def leaf_values(
+        self, target: Target, scores: Floats, output: int, weight: Floats | None, leaves: Array, n_nodes: int, threads: int
+    ) -> Floats:
+        """If `solves_leaves`: the step of one output that minimises the loss in each leaf."""
+        raise NotImplementedError
+
+    def score(self, target: Target, scores: Floats) -> float:
+        """The loss over a set of rows, in the units of `metric`."""
+        return float(target.mean(self.value(squeeze(target.y.T), squeeze(scores.T)).T).mean())
+
+    def calibrate(self, target: Target, scores: Floats) -> dict[str, Any]:
+        """If `calibrates`: what a predicted distribution needs besides the scores."""
+        raise NotImplementedError
+
+
+def by_output(values: Any) -> Floats:
+    return np.ascontiguousarray(np.atleast_2d(np.asarray(values, np.float64).T))
+
+
+def find_roots(slope: Callable[[Floats], Floats], n: int, tolerance: float = 1e-13) -> Floats:
+    """Where each of n rising functions is zero, searching outward from 0. One that never is gets 0."""
+    with np.errstate(all="ignore"):
+        near = np.zeros(n)
+        at_near = slope(near)
+        far = -np.sign(at_near)
+        at_far = slope(far)
+        for _ in range(60):
+            short = at_near * at_far > 0
+            if not short.any():
+                break
+            near, at_near = np.where(short, far, near), np.where(short, at_far, at_near)
+            far = np.where(short, 4 * far, far)
+            at_far = slope(far)
+        found = at_near * at_far <= 0
+        # The Illinois method: secant steps, halving the end that they keep leaving behind.
+        for _ in range(100):
+            unsettled = found & (at_far != 0) & (np.abs(far - near) > tolerance * np.abs(far))
+            if not unsettled.any():
+                break
+            share = np.nan_to_num(at_far / (at_far - at_near), nan=0.5)
+            guess = np.where(unsettled, far + np.where(share < 1e-15, 0.5, share) * (near - far), far)
+            at_guess = slope(guess)
+            crossed = at_guess * at_far < 0
+            near, at_near = np.where(crossed, far, near), np.where(crossed, at_far, at_near / 2)
+            far, at_far = guess, at_guess
+    return np.where(found, far, 0.0)
+
+
+def numerical_gradient(value: Callable[[Floats, Floats], Floats], y: Floats, raw: Floats) -> Floats:
+    step = GRADIENT_STEP * (1 + np.abs(raw))
+    return (_nudged(value, y, raw, step) - _nudged(value, y, raw, -step)) / (2 * step)
+
+
+def numerical_hessian(loss: Loss, y: Floats, raw: Floats) -> Floats:
+    if type(loss).gradient is not Loss.gradient:
+        return numerical_gradient(loss.gradient, y, raw)
+    here = _nudged(loss.value, y, raw, np.zeros_like(raw))
+    # The step must be large beside the loss's own length scale too, or rounding swamps the difference.
+    length = np.abs(here).sum() / (np.abs(loss.gradient(y, raw)).sum() or np.inf)
+    step = HESSIAN_STEP * np.maximum(1 + np.abs(raw), length)
+    difference = _nudged(loss.value, y, raw, step) - 2 * here + _nudged(loss.value, y, raw, -step)
+    rounding = 1e-15 * (np.abs(here) + np.abs(here).mean())
+    return np.where(np.abs(difference) > 10 * rounding, difference, 0) / step**2
+
+
+def _nudged(function: Callable[[Floats, Floats], Floats], y: Floats, raw: Floats, step: Floats) -> Floats:
+    """For each output, the function with that output alone moved."""
+    if raw.ndim == 1:
+        return np.asarray(function(y, raw + step))
+    results = [function(y, raw + step * chosen) for chosen in np.eye(raw.shape[1])]
+    return np.column_stack([result if result.ndim == 1 else result[:, k] for k, result in enumerate(results)])
+
+
+def require_setting(valid: bool, loss: Loss, setting: str, rule: str) -> None:
+    if not valid:
+        raise ValueError(f"{type(loss).__name__}'s {setting} must be {rule}, not {getattr(loss, setting)!r}")

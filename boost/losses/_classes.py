@@ -1,0 +1,89 @@
+"""Losses for classes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from boost._core.gradients import Formula
+from boost._data.target import Target
+from boost._links import LINKS
+from boost._typing import Array, Floats
+from boost.losses._base import Objective
+
+
+class ClassLoss(Objective):
+    def best_constant(self, target: Target) -> Floats:
+        if target.task == "multiclass":
+            shares = np.bincount(target.y[0].astype(np.intp), target.weight, target.n_classes)
+            shares = shares / shares.sum()
+        else:
+            shares = target.mean(target.y)
+        # A class that these rows lack counts as a tenth of a row.
+        shares = np.where(shares <= 0, 0.1 / len(target), np.where(shares >= 1, 1 - 0.1 / len(target), shares))
+        return LINKS[self.link].raw(shares)
+
+
+@dataclass
+class LogLoss(ClassLoss):
+    """Cross-entropy: for two classes, many classes, several labels, or shares between 0 and 1."""
+
+    name = "log_loss"
+    metric = "log_loss"
+    tasks = ("binary", "multiclass", "multilabel", "regression")
+    link = "logit"
+    formula = Formula.LOGISTIC
+
+    def value(self, y: Floats, raw: Floats) -> Floats:
+        if raw.ndim == y.ndim:
+            return np.log1p(np.exp(-np.abs(raw))) + np.maximum(raw, 0) - y * raw
+        highest = raw.max(axis=1)
+        chosen = np.take_along_axis(raw, y.astype(np.intp)[:, None], axis=1)[:, 0]
+        return np.log(np.exp(raw - highest[:, None]).sum(axis=1)) + highest - chosen
+
+    def derivatives(self, y: Floats, raw: Floats) -> tuple[Array, Array]:
+        if raw.ndim == y.ndim:
+            return super().derivatives(y, raw)
+        many = LogLoss()
+        many.formula = Formula.SOFTMAX
+        gradient, corrected = Objective.derivatives(many, y, raw)
+        return gradient, corrected * (1 - 1 / raw.shape[1])
+
+    def check_target(self, target: Target) -> None:
+        if target.task == "regression":
+            target.require((target.y >= 0) & (target.y <= 1), "a share from 0 to 1 for log_loss in a regressor")
+
+    def shape(self, target: Target) -> tuple[int, str]:
+        return (target.n_classes, "softmax") if target.task == "multiclass" else super().shape(target)
+
+    def bind(self, target: Target) -> None:
+        if target.task == "multiclass":
+            self.formula = Formula.SOFTMAX
+
+    def solve_intercept(self, target: Target) -> Floats:
+        if target.task != "multiclass" or target.offset is None:
+            return super().solve_intercept(target)
+        # Iterative scaling: move each class's score until its predicted share is its observed one.
+        observed, intercept = self.best_constant(target), np.zeros(self.n_outputs)
+        for _ in range(100):
+            step = observed - np.log(target.mean(LINKS["softmax"].predict(target.offset.T + intercept).T))
+            intercept += step - step.mean()
+            if np.ptp(step) < 1e-10:
+                break
+        return intercept
+
+
+@dataclass
+class Exponential(ClassLoss):
+    """AdaBoost's loss, for two classes. The raw score is half the log-odds."""
+
+    name = "exponential"
+    metric = "exponential"
+    tasks = ("binary", "multilabel")
+    link = "half_logit"
+
+    def value(self, y: Floats, raw: Floats) -> Floats:
+        return np.exp(np.minimum((1 - 2 * y) * raw, 60))
+
+    def derivatives(self, y: Floats, raw: Floats) -> tuple[Array, Array]:
+        value = self.value(y, raw)
+        return (1 - 2 * y) * value, value

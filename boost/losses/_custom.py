@@ -1,0 +1,164 @@
+"""The user's own loss: adapt it to the boosting loop, and check its derivatives."""
+
+from collections.abc import Callable
+from typing import Any, get_args
+
+import numpy as np
+
+from boost._core.gradients import Derivatives
+from boost._data.arguments import require
+from boost._data.target import Target
+from boost._links import LINKS, squeeze
+from boost._response import Task
+from boost._typing import Array, Floats
+from boost.losses._base import Loss, Objective, find_roots, numerical_gradient
+from boost.losses._classes import LogLoss
+
+DEFAULT_LINKS = {"binary": "logit", "multilabel": "logit", "multiclass": "softmax", "survival": "log"}
+# Where the loss bends the wrong way, a row counts with at least this share of the mean curvature.
+CONCAVE_FLOOR = 0.1
+PATH_POINTS = 8
+
+
+class Custom(Objective):
+    """A function `(y, raw) -> gradient` or `-> (gradient, hessian)`, or a subclass of Loss."""
+
+    name = "custom"
+    metric = "loss"
+    tasks = get_args(Task)
+
+    def __init__(self, loss: Loss | Callable[[Floats, Floats], Any]) -> None:
+        self.loss = loss
+        self.origin = np.zeros(1)
+
+    def value(self, y: Floats, raw: Floats) -> Floats:
+        """A function gives no value, so its gradient is integrated along the line from the intercept."""
+        if isinstance(self.loss, Loss) and type(self.loss).value is not Loss.value:
+            value = np.asarray(self.loss.value(*_read_only(y, raw)), np.float64)
+            if value.shape not in (raw.shape, raw.shape[:1]):
+                raise ValueError(f"the loss's value must have shape {raw.shape[:1]}, one per row, not {value.shape}")
+            return value
+        points, weights = np.polynomial.legendre.leggauss(PATH_POINTS)
+        move = raw - self.origin
+        slopes = (self.gradient(y, self.origin + (point + 1) / 2 * move) for point in points)
+        return move * sum(weight / 2 * slope for weight, slope in zip(weights, slopes, strict=True))
+
+    def gradient(self, y: Floats, raw: Floats) -> Floats:
+        if not isinstance(self.loss, Loss):
+            return self.derivatives(y, raw)[0]
+        if type(self.loss).gradient is Loss.gradient and type(self.loss).value is not Loss.value:
+            return numerical_gradient(self.value, y, raw)
+        return _shaped(self.loss.gradient(*_read_only(y, raw)), raw, "gradient")
+
+    def derivatives(self, y: Floats, raw: Floats) -> tuple[Array, Array]:
+        if isinstance(self.loss, Loss):
+            return self.gradient(y, raw), _shaped(self.loss.hessian(*_read_only(y, raw)), raw, "hessian")
+        result = self.loss(*_read_only(y, raw))
+        is_pair = isinstance(result, tuple | list) and len(result) == 2 and np.ndim(result[0]) > 0
+        gradient, hessian = result if is_pair else (result, 1.0)
+        return _shaped(gradient, raw, "gradient"), _shaped(hessian, raw, "hessian")
+
+    def shape(self, target: Target) -> tuple[int, str]:
+        link = getattr(self.loss, "link", None) or DEFAULT_LINKS.get(target.task, "identity")
+        if link not in LINKS:
+            raise ValueError(f"the loss's link must be one of {', '.join(LINKS)}, not {link!r}")
+        return target.n_classes if target.task == "multiclass" else super().shape(target)[0], link
+
+    def bind(self, target: Target) -> None:
+        self.origin = self.intercept(target)
+        scores = self.origin[:, None] + (np.zeros(len(target)) if target.offset is None else target.offset)
+        _, hessian = self._checked_derivatives(target, scores)
+        # Mostly flat or concave, or with less curvature in all than one leaf needs: Newton steps mean nothing.
+        self.solves_leaves = bool(np.mean(hessian > 0) < 0.5 or np.abs(hessian).sum() < 1)
+
+    def intercept(self, target: Target) -> Floats:
+        if target.task == "multiclass":
+            return LogLoss().bound(target).intercept(target)
+        return self.solve_intercept(target)
+
+    def differentiate(self, target: Target, scores: Floats, out: Derivatives) -> None:
+        gradient, hessian = self._checked_derivatives(target, scores)
+        if self.solves_leaves:
+            hessian = np.ones(1)
+        elif hessian.min() <= 0:
+            floor = np.abs(hessian).mean() * (CONCAVE_FLOOR if hessian.min() < 0 else 1e-6)
+            hessian = np.maximum(np.abs(hessian), floor)
+        out.gradient[:] = gradient
+        np.maximum(hessian, 1e-30, out=out.hessian, casting="same_kind")
+
+    def leaf_values(
+        self, target: Target, scores: Floats, output: int, weight: Floats | None, leaves: Array, n_nodes: int, threads: int
+    ) -> Floats:
+        y, moved = squeeze(target.y.T), scores.copy()
+
+        def slope(steps: Floats) -> Floats:
+            moved[output] = scores[output] + steps[leaves]
+            gradient = np.atleast_2d(self.gradient(y, squeeze(moved.T)).T)[output]
+            return np.bincount(leaves, gradient if weight is None else gradient * weight, n_nodes)
+
+        return find_roots(slope, n_nodes, tolerance=1e-2)
+
+    def _checked_derivatives(self, target: Target, scores: Floats) -> tuple[Array, Array]:
+        gradient, hessian = (part.T for part in self.derivatives(squeeze(target.y.T), squeeze(scores.T)))
+        for name, part in (("gradient", gradient), ("hessian", hessian)):
+            require(np.isfinite(part), f"the loss's {name}", "finite", part, target.row_numbers)
+        return gradient, hessian
+
+
+def check(loss: Any, y: Any = None, raw: Any = None, tolerance: float = 1e-3) -> None:
+    """Compare a loss's derivatives with numerical ones, and raise ValueError where they differ.
+
+    `loss` is a Loss or a function. Give `y` and `raw` if the defaults do not suit it: targets between 0 and 1
+    and scores around 0. A function has no value to differentiate, so only its Hessian is checked.
+    """
+    random = np.random.default_rng(0)
+    if y is None:
+        y = random.uniform(0.05, 0.95, 64 if raw is None else len(raw))
+        if "survival" in getattr(loss, "tasks", ()):
+            y = np.column_stack([y, np.where(np.arange(len(y)) % 2, y, np.inf)])
+    y = np.asarray(y, np.float64)
+    if raw is None:
+        widths = {"normal": 2, "quantile": np.size(getattr(loss, "levels", 1))}
+        raw = squeeze(random.normal(0, 0.7, (len(y), widths.get(getattr(loss, "name", ""), 1))))
+    raw = np.asarray(raw, np.float64)
+    subject = loss if isinstance(loss, Objective) else Custom(loss)
+    if subject.tasks == ("ranking",):
+        raise ValueError("a ranking loss has derivatives per pair of rows, and no value per row to check them by")
+
+    # Moving one row at a time also checks losses whose rows depend on each other.
+    step = 1e-3 * (1 + np.abs(raw))
+    gradient, hessian = subject.derivatives(y, raw)
+    for place in np.ndindex(raw[:64].shape):
+        up, down = raw.copy(), raw.copy()
+        up[place] += step[place]
+        down[place] -= step[place]
+        slopes = subject.gradient(y, up)[place], subject.gradient(y, down)[place]
+        bends = (slopes[0] - gradient[place]) / step[place], (gradient[place] - slopes[1]) / step[place]
+        if abs(bends[0] - bends[1]) > 0.1 * (1 + abs(bends[0] + bends[1])):
+            continue  # a kink
+        comparisons = []
+        if isinstance(loss, Loss):
+            rise = subject.value(y, up).sum() - subject.value(y, down).sum()
+            comparisons.append(("gradient", gradient, rise / (2 * step[place])))
+        if subject.exact_hessian and (isinstance(loss, Loss) or isinstance(loss(y, raw), tuple | list)):
+            comparisons.append(("hessian", hessian, sum(bends) / 2))
+        for name, given, expected in comparisons:
+            if not abs(given[place] - expected) <= tolerance * (abs(expected) + np.abs(given).mean() + 1e-6):
+                raise ValueError(
+                    f"the loss's {name} is {given[place]:.6g} at y={y[place[0]]}, raw={raw[place[0]]} "
+                    f"(row {place[0]}), but numerically it is {expected:.6g}"
+                )
+
+
+def _read_only(*arrays: Array) -> list[Array]:
+    views = [array.view() for array in arrays]
+    for view in views:
+        view.flags.writeable = False
+    return views
+
+
+def _shaped(result: Any, raw: Floats, name: str) -> Floats:
+    array = np.asarray(result, np.float64)
+    if array.shape != raw.shape and not (name == "hessian" and array.ndim == 0):
+        raise ValueError(f"the loss's {name} must have the shape of raw, {raw.shape}, not {array.shape}")
+    return np.broadcast_to(array, raw.shape)
