@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 
 from boost import _format
-from boost._core.columns import Columns
-from boost._core.predict import Batch
-from boost._core.walk import Walker
+from boost._core.predict import Predictor
 from boost._data.arguments import as_amounts, as_numbers, columns_of, require
 from boost._data.dataset import lookup
 from boost._data.features import Features
@@ -115,8 +113,7 @@ class Model:
 
     def apply(self, X: Any, *, n_jobs: int | None = None) -> Array:
         """The node that each row ends in, of shape (rows, trees)."""
-        columns = self.columns(self.schema.read(as_table(X)))
-        return Batch(self._walker, columns, 0, self.forest.n_trees, usable_threads(n_jobs)).find_leaves()
+        return self._predictor.leaves(self.schema.read(as_table(X)), n_jobs)
 
     def importances(self, kind: str = "gain") -> Floats:
         """Each input column's share of the splits' total `"gain"` or `"cover"`, or of their `"count"`."""
@@ -149,15 +146,9 @@ class Model:
             f"{self.forest.n_trees} trees in {self.n_rounds} rounds>"
         )
 
-    def columns(self, arrays: list[Any]) -> Columns:
-        return Columns(arrays, self.features.compiled)
-
-    def scores(self, arrays: list[Any], threads: int, n_trees: int | None = None) -> Floats:
+    def scores(self, arrays: list[Any], n_jobs: int | None) -> Floats:
         """Intercept plus trees, of shape (rows, outputs), for columns that the schema has read."""
-        columns = self.columns(arrays)
-        raw = np.tile(self.intercept, (columns.n_rows, 1))
-        Batch(self._walker, columns, 0, self.forest.n_trees if n_trees is None else n_trees, threads).add_to(raw)
-        return raw
+        return self._predictor.scores(arrays, n_jobs, self.forest.n_trees)
 
     def pruned(self) -> "Model":
         """The same model with only the features that its trees use."""
@@ -166,8 +157,8 @@ class Model:
         return replace(self, features=features, forest=self.forest.renumbered(new_number))
 
     @cached_property
-    def _walker(self) -> Walker:
-        return Walker(self.forest, self.features.source)
+    def _predictor(self) -> Predictor:
+        return Predictor(self.forest, self.features, self.intercept, self.schema, usable_threads)
 
     def _parts(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -175,17 +166,16 @@ class Model:
     def _raw(self, table: Table, offset: Any, rounds: int | None, n_jobs: int | None) -> Floats:
         if rounds is not None and (not isinstance(rounds, int | np.integer) or not 0 <= rounds <= self.n_rounds):
             raise ValueError(f"rounds must be a whole number from 0 to {self.n_rounds}, not {rounds!r}")
-        n_trees = None if rounds is None else self.forest.trees_before(rounds)
-        raw = self.scores(self.schema.read(table), usable_threads(n_jobs), n_trees)
+        n_trees = self.forest.n_trees if rounds is None else self.forest.trees_before(rounds)
+        raw = self._predictor.scores(self.schema.read(table), n_jobs, n_trees)
         shift = self._offset(table, offset)
         return raw if shift is None else raw + shift
 
     def _stages(self, table: Table, offset: Any, n_jobs: int | None) -> Iterator[Floats]:
-        columns, shift = self.columns(self.schema.read(table)), self._offset(table, offset)
-        raw = np.tile(self.intercept, (columns.n_rows, 1))
+        arrays, shift, raw = self.schema.read(table), self._offset(table, offset), None
         for round_ in range(self.n_rounds):
-            trees = self.forest.trees_before(round_), self.forest.trees_before(round_ + 1)
-            Batch(self._walker, columns, *trees, usable_threads(n_jobs)).add_to(raw)
+            first, end = self.forest.trees_before(round_), self.forest.trees_before(round_ + 1)
+            raw = self._predictor.scores(arrays, n_jobs, end, first, raw)
             yield raw.copy() if shift is None else raw + shift
 
     def _exposure(self, table: Table, exposure: Any) -> Floats | None:

@@ -101,51 +101,68 @@ def read_columns(Columns columns, const Py_ssize_t[::1] which):
 def count_runs(const double[::1] ordered):
     """The distinct values of a sorted array and how often each occurs. NaN is left out."""
     cdef double[::1] values = np.empty(ordered.shape[0])
-    cdef int64_t[::1] counts = np.zeros(ordered.shape[0], np.int64)
-    cdef Py_ssize_t i, n = 0
+    cdef int64_t[::1] counts = np.empty(ordered.shape[0], np.int64)
+    cdef Py_ssize_t n
     with nogil:
-        for i in range(ordered.shape[0]):
-            if isnan(ordered[i]):
-                break
-            n += i == 0 or ordered[i] != ordered[i - 1]
-            values[n - 1] = ordered[i]
-            counts[n - 1] += 1
+        n = fill_runs(&ordered[0], ordered.shape[0], &values[0], &counts[0])
     return np.asarray(values)[:n], np.asarray(counts)[:n]
 
 
 def place_edges(const double[::1] values, const int64_t[::1] counts, Py_ssize_t max_bins):
-    """Edges between sorted distinct values: a bin each if they fit, else bins of about equal counts.
+    """The edges for sorted distinct values, given how often each occurs."""
+    cdef double[::1] edges = np.empty(max_bins)
+    cdef Py_ssize_t n = 0
+    if values.shape[0]:
+        with nogil:
+            n = fill_edges(&values[0], &counts[0], values.shape[0], max_bins, &edges[0])
+    return np.asarray(edges)[:n].copy()
+
+
+cdef Py_ssize_t fill_runs(const double* ordered, Py_ssize_t n, double* values, int64_t* counts) noexcept nogil:
+    cdef Py_ssize_t i, n_runs = 0, start = 0
+    for i in range(n):
+        if isnan(ordered[i]):
+            break
+        if i == 0 or ordered[i] != ordered[i - 1]:
+            n_runs, start = n_runs + 1, i
+        values[n_runs - 1], counts[n_runs - 1] = ordered[i], i + 1 - start
+    return n_runs
+
+
+cdef Py_ssize_t fill_edges(const double* values, const int64_t* counts, Py_ssize_t n, Py_ssize_t max_bins,
+                           double* edges) noexcept nogil:
+    """A bin for each value if they fit, else bins of about equal counts. Returns the number of edges.
 
     A value too frequent to share a bin gets its own, and the other bins are spread over what is left.
     """
-    cdef Py_ssize_t n = values.shape[0], i, n_edges = 0, light_bins = max_bins
-    cdef double[::1] edges = np.empty(max(0, min(n, max_bins) - 1))
-    cdef double total = 0, light_rows, filled = 0, heavy
+    # Where values must share bins anyway, leaving a code for missing ones keeps 256 bins within a byte.
+    max_bins -= max_bins == 256 < n
+    cdef Py_ssize_t i, n_edges = 0, light_bins = max_bins
+    cdef double light_rows = 0, filled = 0
     cdef bint close
-    with nogil:
-        for i in range(n):
-            total += counts[i]
-        heavy, light_rows = total / max_bins, total
-        for i in range(n):
-            if counts[i] >= heavy:
-                light_rows -= counts[i]
-                light_bins -= 1
-        for i in range(n - 1):
-            if counts[i] < heavy:
-                filled += counts[i]
-            close = (
-                n - i <= max_bins - n_edges
-                or counts[i] >= heavy
-                or (counts[i + 1] >= heavy and 4 * filled * light_bins >= light_rows)
-                or (counts[i + 1] < heavy and (filled + counts[i + 1] / 2.0) * light_bins > light_rows)
-            )
-            if close and n_edges < edges.shape[0]:
-                edges[n_edges] = midway(values[i], values[i + 1])
-                n_edges += 1
-                light_bins -= filled > 0
-                light_rows -= filled
-                filled = 0
-    return np.asarray(edges)[:n_edges]
+    for i in range(n):
+        light_rows += counts[i]
+    cdef double heavy = light_rows / max_bins
+    for i in range(n):
+        if counts[i] >= heavy:
+            light_rows -= counts[i]
+            light_bins -= 1
+    for i in range(n - 1):
+        if counts[i] < heavy:
+            filled += counts[i]
+        close = (
+            n - i <= max_bins - n_edges
+            or counts[i] >= heavy
+            or (counts[i + 1] >= heavy and 4 * filled * light_bins >= light_rows)
+            or (counts[i + 1] < heavy and (filled + counts[i + 1] / 2.0) * light_bins > light_rows)
+        )
+        if close and n_edges < max_bins - 1:
+            edges[n_edges] = midway(values[i], values[i + 1])
+            n_edges += 1
+            light_bins -= filled > 0
+            light_rows -= filled
+            filled = 0
+    return n_edges
 
 
 cdef inline double midway(double low, double high) noexcept nogil:

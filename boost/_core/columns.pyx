@@ -83,6 +83,15 @@ cdef class Columns:
             convert(<const uint64_t*>source.data, source.stride, self.rows, start, n, out)
         self.transforms.apply(feature, out, n)
 
+    cdef void read_rows(self, Py_ssize_t start, Py_ssize_t n, double* out, Py_ssize_t stride) noexcept nogil:
+        """All features of up to 64 rows, row after row."""
+        cdef double column[64]
+        cdef Py_ssize_t feature, i
+        for feature in range(self.n_columns):
+            self.read(feature, start, n, column)
+            for i in range(n):
+                out[i * stride + feature] = column[i]
+
 
 cdef inline void convert(const number_t* data, Py_ssize_t stride, const Py_ssize_t* rows, Py_ssize_t start,
                          Py_ssize_t n, double* out) noexcept nogil:

@@ -8,9 +8,10 @@ cimport cython
 from libc.stdint cimport int64_t, uint32_t
 
 from boost._core.buffer cimport Buffer
-from boost._core.fixed_point cimport ROWS_PER_FLUSH, Units, Words
+from boost._core.fixed_point cimport ROWS_PER_FLUSH, Units
 from boost._core.histogram cimport HistogramShard, Plan
 from boost._core.kernels cimport simd
+from boost._core.local cimport LocalRows
 from boost._core.panels cimport PREFETCH_ROWS, Panel
 from boost._core.parallel cimport ceil_div, run_tasks
 from boost._core.partition cimport Cursor, Partition
@@ -26,35 +27,30 @@ cdef enum:
 
 @cython.final
 cdef class DenseShard(HistogramShard):
-    """Binned rows twice over: by feature to partition them, and in panels, a block each, to sum them.
+    """Binned rows twice over: by feature to partition them, and in panels, a block each, to sum them."""
 
-    `n_codes` is `n_bins`, plus one for a feature with missing values.
-    """
-
+    cdef LocalRows rows
     cdef Partition partition
-    cdef Words words
     cdef list panel_list
     cdef Buffer panel_storage
     cdef void** panels
     cdef int64_t[:, ::1] cells
     cdef uint32_t[:, ::1] row_lists
-    cdef const float[::1] gradient, hessian
     cdef Py_ssize_t min_shared_rows
-    cdef bint sampled, was_sampled
 
-    def __init__(self, bins, n_bins, n_codes, bint counted, int threads):
-        self.partition = Partition(bins, n_bins, threads)
-        self.words = Words(bins.shape[1], counted, self.partition.threads)
-        bundles = bundle_features(bins, n_codes)
-        n_panels = ceil_div(len(bundles), simd.panel_width)
+    def __init__(self, LocalRows rows, binned, int threads):
+        self.rows, self.partition = rows, rows.partition
+        n_rows, n_bins, bundles = binned.n_rows, binned.n_bins, bundle_features(binned.codes, binned.n_codes)
+        # A panel's cells should about fit in L1. Cores with AVX-512 have the caches for twice as many.
+        n_panels = ceil_div(len(bundles), 32 if simd.vector_bytes == 64 else 16)
         # Threads must exchange either rows or histograms, so they divide up whichever is the larger.
         self.min_shared_rows = max(MIN_SHARED_ROWS, sum([bundle.n_codes for bundle in bundles]) // 4)
-        if bins.shape[1] < SHARED_NODES * self.min_shared_rows and len(bundles) >= threads * MIN_PANEL_WIDTH:
+        if n_rows < SHARED_NODES * self.min_shared_rows and len(bundles) >= threads * MIN_PANEL_WIDTH:
             n_panels = ceil_div(n_panels, threads) * threads
-            self.min_shared_rows = bins.shape[1] + 1
+            self.min_shared_rows = n_rows + 1
         # Bundles come in order of size, so dealing them out evens the panels' work.
         self.panel_list = [Panel(bundles[first::n_panels], n_bins, threads) for first in range(n_panels)]
-        self.lay_out([panel.features for panel in self.panel_list], n_bins, counted, threads)
+        self.lay_out([panel.features for panel in self.panel_list], n_bins, rows.words.counted, threads)
         self.panel_storage = Buffer()
         self.panels = <void**>self.panel_storage.reserve(n_panels * sizeof(void*))
         cdef Py_ssize_t scratch_size = 0
@@ -64,19 +60,8 @@ cdef class DenseShard(HistogramShard):
         self.cells = aligned_zeros((threads, scratch_size), np.int64)
         self.row_lists = np.zeros((threads, ROWS_PER_FLUSH + 2 * PREFETCH_ROWS), np.uint32)
 
-    def load(self, const float[::1] gradient, const float[::1] hessian, bint sampled):
-        """Name the next tree's derivatives. `sampled` says that some Hessians are zero."""
-        self.gradient, self.hessian, self.sampled = gradient, hessian, sampled
-
-    def settle(self, nodes, node_of_row):
-        """Note each row's leaf in the tree just grown, and return how many rows each leaf has."""
-        return self.partition.settle(nodes, node_of_row)
-
     cdef Sums start_tree(self, Units units) except *:
-        with nogil:
-            self.partition.start(&self.hessian[0] if self.sampled or self.was_sampled else NULL)
-        self.was_sampled = self.sampled
-        return self.words.fill(&self.gradient[0], &self.hessian[0], units)
+        return self.rows.start_tree(units)
 
     cdef int prepare(self, const Node* nodes, int n_nodes, const Family* families,
                      int n_families) except -1 nogil:
@@ -119,7 +104,7 @@ cdef class DenseShard(HistogramShard):
         cdef bint add = False
         while not add or cursor.chunk < cursor.end_chunk:
             n = self.partition.gather(node, &cursor, ROWS_PER_FLUSH, rows)
-            (<Panel>self.panels[block]).add_rows(rows, n, self.words, add, &self.cells[thread, 0], out)
+            (<Panel>self.panels[block]).add_rows(rows, n, self.rows.words, add, &self.cells[thread, 0], out)
             add = True
 
 

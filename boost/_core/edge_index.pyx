@@ -2,7 +2,7 @@
 import numpy as np
 
 cimport cython
-from libc.math cimport INFINITY, isfinite
+from libc.math cimport INFINITY
 
 from boost._core.kernels cimport simd
 
@@ -35,8 +35,9 @@ cdef class EdgeIndex:
         cdef uint16_t* before = &self.edges_before[lookup.first_bucket]
         cdef int32_t bucket
         lookup.n_edges, lookup.window, lookup.grid = n, 1, Grid(0, 0, n_buckets - 1)
-        if n > 1 and isfinite(n_buckets / (edges[n - 1] - edges[0])):
-            lookup.grid.origin, lookup.grid.scale = edges[0], n_buckets / (edges[n - 1] - edges[0])
+        # The outermost edges may stand for infinities, and would stretch the grid past all use.
+        if n > 3 and 0 < n_buckets / (edges[n - 2] - edges[1]) < INFINITY:
+            lookup.grid = Grid(edges[1], (n_buckets - 3) / (edges[n - 2] - edges[1]), n_buckets - 1)
         for i in range(n):
             self.edges[lookup.first_edge + i] = edges[i]
             simd.find_buckets(&edges[i], 1, lookup.grid, &bucket)

@@ -40,4 +40,5 @@ cdef class Words:
     cdef int add_plane(self, Content content) except -1
     cdef Sums fill(self, const float* gradient, const float* hessian, Units units) except *
     cdef void fill_block(self, Py_ssize_t block) noexcept nogil
+    cdef void unround(self, double* pairs) noexcept nogil
     cdef void cumulate(self, int plane, int64_t* cells, int n, bint add, double* channels) noexcept nogil

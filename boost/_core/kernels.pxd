@@ -1,10 +1,11 @@
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from boost._core.types cimport Interval, Penalty, Sums
 
 cdef enum:
     # A loss's formula takes at most this many rows.
     FORMULA_ROWS = 2048
+    SWEPT_ROWS = 256
     # `sum_by_node` takes at most this many rows. It spreads them over copies of each node's pair of sums,
     # because neighbouring rows often share a node and would wait for each other.
     SUMMED_ROWS = 1024
@@ -50,12 +51,20 @@ cdef struct RankedQuery:
     float* gradient
     float* hessian
 
+# Rows in `slot` move to `new_slot` if their byte in a lane, plus `shift`, exceeds `cut`.
+cdef struct Sweep:
+    int32_t lane_start
+    uint8_t slot
+    uint8_t shift
+    uint8_t cut
+    uint8_t new_slot
+
 ctypedef void (*RowFormula)(const double* y, const double* raw, Py_ssize_t n, double setting,
                             float* gradient, float* hessian) noexcept nogil
 
 # The loops in simd/, as compiled for one CPU level. All levels give the same bits.
 cdef struct Kernels:
-    int panel_width
+    int vector_bytes
     RowFormula squared_error
     RowFormula logistic
     RowFormula tweedie
@@ -82,5 +91,10 @@ cdef struct Kernels:
     Py_ssize_t (*divide)(const uint16_t* codes, const uint16_t* rows, Py_ssize_t n, uint16_t first_right,
                          uint16_t n_right, uint16_t* front, uint16_t* back) noexcept nogil
     bint (*find_buckets)(const double* values, Py_ssize_t n, Grid grid, int32_t* buckets) noexcept nogil
+    void (*narrow_ranks)(const int32_t* ranks, Py_ssize_t n, int32_t below, int32_t missing,
+                         uint8_t* codes) noexcept nogil
+    void (*sweep)(const Sweep* sweeps, int n_sweeps, const uint8_t* codes, uint8_t* slots) noexcept nogil
+    void (*add_vectors)(const double* values, const int32_t* starts, Py_ssize_t n, Py_ssize_t width,
+                        double* out) noexcept nogil
 
 cdef Kernels simd

@@ -2,6 +2,7 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
 from boost._core.buffer cimport Buffer
+from boost._core.codes cimport Codes
 from boost._core.shard cimport Family
 from boost._core.types cimport Node
 
@@ -19,9 +20,8 @@ cdef struct Cursor:
 
 @cython.final
 cdef class Partition:
-    cdef const uint8_t[:, ::1] bins
+    cdef Codes codes
     cdef const int[::1] n_bins
-    cdef bint wide
     cdef int threads
     cdef Py_ssize_t n_rows, n_chunks, chunk_rows
     cdef uint16_t[:, ::1] order
@@ -43,8 +43,8 @@ cdef class Partition:
     cdef void sample_chunk(self, Py_ssize_t chunk) noexcept nogil
     cdef int divide(self, const Node* nodes, int n_nodes, const Family* families,
                     int n_families) except -1 nogil
-    cdef void divide_span(self, Py_ssize_t chunk, int node, bint settle) noexcept nogil
+    cdef void divide_span(self, Py_ssize_t chunk, int node, bint settle, int thread) noexcept nogil
     cdef void settle_chunk(self, Py_ssize_t chunk, int thread) noexcept nogil
-    cdef void settle_spans(self, Py_ssize_t chunk, bint resume, int64_t* counts) noexcept nogil
+    cdef void settle_spans(self, Py_ssize_t chunk, bint resume, int64_t* counts, int thread) noexcept nogil
     cdef Py_ssize_t count(self, int node) noexcept nogil
     cdef Py_ssize_t gather(self, int node, Cursor* cursor, Py_ssize_t limit, uint32_t* rows) noexcept nogil

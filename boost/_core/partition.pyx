@@ -4,6 +4,7 @@ import numpy as np
 cimport cython
 from libc.string cimport memmove, memset
 
+from boost._core.codes cimport Window
 from boost._core.kernels cimport simd
 from boost._core.parallel cimport ceil_div, run_tasks
 from boost._core.types cimport LEAF, bin_t
@@ -13,6 +14,11 @@ cdef enum:
     BATCH_ROWS = 256
     MIN_ROWS_PER_THREAD = 1024
     COUNTS_PER_CACHE_LINE = 8
+
+cdef struct Side:
+    uint16_t first_code
+    uint16_t n_codes
+    int32_t left_child
 
 
 @cython.final
@@ -24,9 +30,8 @@ cdef class Partition:
     node moves its rows to the same positions of the second or third layer, in turn.
     """
 
-    def __init__(self, bins, const int[::1] n_bins, int threads):
-        self.bins, self.wide, self.n_bins = bins.view(np.uint8), bins.itemsize == 2, n_bins
-        self.n_rows = bins.shape[1]
+    def __init__(self, Codes codes, const int[::1] n_bins, int threads):
+        self.codes, self.n_bins, self.n_rows = codes, n_bins, codes.n_rows
         self.threads = max(1, min(threads, self.n_rows // MIN_ROWS_PER_THREAD))
         self.n_chunks = self.threads * ceil_div(self.n_rows, self.threads * MAX_CHUNK_ROWS)
         self.chunk_rows = ceil_div(self.n_rows, self.n_chunks)
@@ -100,7 +105,7 @@ cdef class Partition:
         return run_tasks(
             divide_chunk, <void*>self, self.n_chunks, min(self.threads, n_rows // MIN_ROWS_PER_THREAD))
 
-    cdef void divide_span(self, Py_ssize_t chunk, int node, bint settle) noexcept nogil:
+    cdef void divide_span(self, Py_ssize_t chunk, int node, bint settle, int thread) noexcept nogil:
         """Give a node's rows to its children: as their spans, or with `settle` straight as the rows' leaves."""
         cdef Node split = self.nodes[node]
         cdef Span* spans = self.spans + chunk * self.capacity
@@ -111,12 +116,15 @@ cdef class Partition:
         cdef const uint16_t* rows = &self.order[chunk, 0] + span.start
         cdef uint16_t* out = &self.order[chunk, 0] + start
         cdef int32_t* leaves = self.node_of_row + first if settle else NULL
-        cdef const uint8_t* column = &self.bins[split.feature, 0]
-        cdef int n_bins = self.n_bins[split.feature]
-        if self.wide:
-            n_left = divide_rows(<const uint16_t*>column + first, n_bins, split, rows, span.count, out, leaves)
+        cdef Window column = self.codes.open(split.feature, first, self.chunk_rows, thread)
+        # The missing code follows the last bin, so the codes that go right form one range.
+        cdef Side right = Side(
+            split.cut + 1 - column.origin, self.n_bins[split.feature] - split.cut - split.missing_left, split.left)
+        if column.wide:
+            n_left = divide_rows(<const uint16_t*>column.codes, right, rows, span.count, out, leaves)
         else:
-            n_left = divide_rows(column + first, n_bins, split, rows, span.count, out, leaves)
+            n_left = divide_rows(<const uint8_t*>column.codes, right, rows, span.count, out, leaves)
+        self.codes.close(column)
         spans[split.left] = Span(start, n_left)
         spans[split.left + 1] = Span(start + n_left, span.count - n_left)
 
@@ -125,13 +133,13 @@ cdef class Partition:
         cdef Span* root = self.spans + chunk * self.capacity
         cdef Span sampled = root[0]
         cdef Py_ssize_t n_left_out = min(self.chunk_rows, self.n_rows - chunk * self.chunk_rows) - sampled.count
-        self.settle_spans(chunk, True, counts)
+        self.settle_spans(chunk, True, counts, thread)
         if n_left_out:
             root[0] = Span(sampled.count, n_left_out)
-            self.settle_spans(chunk, False, counts)
+            self.settle_spans(chunk, False, counts, thread)
             root[0] = sampled
 
-    cdef void settle_spans(self, Py_ssize_t chunk, bint resume, int64_t* counts) noexcept nogil:
+    cdef void settle_spans(self, Py_ssize_t chunk, bint resume, int64_t* counts, int thread) noexcept nogil:
         """Take the root's span down to the leaves; with `resume`, from where `divide` left it."""
         cdef const Span* spans = self.spans + chunk * self.capacity
         cdef int32_t* leaves = self.node_of_row + chunk * self.chunk_rows
@@ -150,7 +158,7 @@ cdef class Partition:
             left, done = self.nodes[node].left, resume and self.divided[node]
             twig = not done and self.nodes[left].feature == LEAF and self.nodes[left + 1].feature == LEAF
             if not done:
-                self.divide_span(chunk, node, twig)
+                self.divide_span(chunk, node, twig, thread)
             for child in range(left, left + 2):
                 if self.nodes[child].feature == LEAF:
                     counts[child] += spans[child].count
@@ -188,31 +196,30 @@ cdef void sample_chunk(void* partition, Py_ssize_t chunk, int _thread) noexcept 
     (<Partition>partition).sample_chunk(chunk)
 
 
-cdef void divide_chunk(void* partition, Py_ssize_t chunk, int _thread) noexcept nogil:
+cdef void divide_chunk(void* partition, Py_ssize_t chunk, int thread) noexcept nogil:
     cdef int family
     for family in range((<Partition>partition).n_families):
-        (<Partition>partition).divide_span(chunk, (<Partition>partition).families[family].parent, False)
+        (<Partition>partition).divide_span(chunk, (<Partition>partition).families[family].parent, False, thread)
 
 
 cdef void settle_chunk(void* partition, Py_ssize_t chunk, int thread) noexcept nogil:
     (<Partition>partition).settle_chunk(chunk, thread)
 
 
-cdef inline Py_ssize_t divide_rows(const bin_t* column, int n_bins, Node split, const uint16_t* rows,
+cdef inline Py_ssize_t divide_rows(const bin_t* column, Side side, const uint16_t* rows,
                                    Py_ssize_t n, uint16_t* out, int32_t* leaves) noexcept nogil:
     """Fill `out` with the left rows from its front and the right rows from its back, or fill `leaves`.
 
-    Returns how many went left. The codes that go right form one range, since the missing code follows the
-    last bin, so a single unsigned comparison decides and nothing branches.
+    Returns how many went left. A single unsigned comparison decides, and nothing branches.
     """
-    cdef uint16_t first_right = split.cut + 1, n_right = n_bins - first_right + 1 - split.missing_left
+    cdef uint16_t first_right = side.first_code, n_right = side.n_codes
     cdef uint16_t codes[BATCH_ROWS]
     cdef Py_ssize_t i, row, right, size, done = 0, n_left = 0
     if leaves != NULL:
         for i in range(n):
             row = rows[i]
             right = <uint16_t>(column[row] - first_right) < n_right
-            leaves[row] = split.left + right
+            leaves[row] = side.left_child + right
             n_left += 1 - right
         return n_left
     while done < n:

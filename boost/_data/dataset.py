@@ -9,7 +9,7 @@ import numpy as np
 from boost._data import responses
 from boost._data.arguments import as_amounts, as_labels, as_numbers, as_times, column_of, columns_of, require
 from boost._data.schema import Schema, find_column
-from boost._data.table import Table, as_table
+from boost._data.table import Table, as_table, is_sparse
 from boost._data.target import Target
 from boost._typing import Array, Floats
 
@@ -184,3 +184,12 @@ def lookup(name: str, value: Any, table: Table) -> Any:
 def _names_columns(name: str, value: Any, table: Table) -> bool:
     several = name == "y" and isinstance(value, list) and 0 < len(value) <= table.n_columns and table.names
     return isinstance(value, str) or bool(several and all(column in (table.names or ()) for column in value))
+
+
+def stored_like(training: Dataset, other: Dataset) -> Dataset:
+    """Both sparse or both dense, as they are to share bins."""
+    if is_sparse(training.arrays[0]) == is_sparse(other.arrays[0]):
+        return other
+    if is_sparse(other.arrays[0]):
+        return replace(other, arrays=[other.arrays[0].toarray()])
+    return replace(other, arrays=[type(training.arrays[0])(np.column_stack(other.arrays).astype(np.float64))])

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from boost._core.columns import Columns
 from boost._core.transforms import Operation, Transforms
 from boost._forest import starts_of, stretches
 from boost._typing import Array, Floats, Indices
@@ -54,6 +56,12 @@ class Features:
     def compiled(self) -> Transforms:
         return Transforms(self)
 
+    def of(self, arrays: list[Any], rows: Indices | None = None) -> Any:
+        """These features of some rows: Columns, or a CSC matrix where the input is sparse and they are plain."""
+        if isinstance(arrays[0], np.ndarray):
+            return Columns(arrays, self.compiled, rows)
+        return (arrays[0] if rows is None else arrays[0].tocsr()[rows]).tocsc()
+
     def table(self, feature: int) -> Floats:
         return self.tables[self.table_start[feature] : self.table_start[feature + 1]]
 
@@ -62,7 +70,7 @@ class Features:
         return Features(self.source[which], self.operation[which], self.table_size[which], tables)
 
     def distinct(self, used: Indices) -> tuple["Features", Indices]:
-        """The used features without repeats, and the new number of every used feature."""
+        """The used features without repeats and in order of source, and the new number of every used feature."""
         lookup_number = np.where(self.operation[used] == Operation.LOOKUP, used, 0)
         keys = np.column_stack([self.source[used], self.operation[used], lookup_number])
         _, first, inverse = np.unique(keys, axis=0, return_index=True, return_inverse=True)
@@ -76,6 +84,7 @@ class Features:
             self.source.ndim == 1
             and self.source.shape == self.operation.shape == self.table_size.shape
             and np.all((self.source >= 0) & (self.source < n_columns) & (self.operation <= max(Operation)))
+            and np.all(np.diff(self.source) >= 0)
             and np.all(np.where(self.operation == Operation.LOOKUP, self.table_size >= 2, self.table_size == 0))
             and self.tables.shape == (self.table_start[-1],)
         )

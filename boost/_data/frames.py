@@ -8,6 +8,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from boost._data.kinds import EXACT_INTEGERS
 from boost._data.raw import Coded, Raw, factorize, from_array, readable, zone_name
 from boost._data.table import Table
 from boost._typing import Array, Indices
@@ -68,12 +69,18 @@ def from_series(native: Any) -> Raw:
     if dtype.is_integer() and not series.null_count():
         return from_array(series.to_numpy())
     if dtype.is_integer() or dtype == nw.Boolean or (dtype.is_float() and series.null_count()):
+        if dtype.is_integer() and max(abs(int(end)) for end in _ends(series)) > EXACT_INTEGERS:
+            return factorize(series.to_list())
         return from_array(series.cast(nw.Float64).fill_null(np.nan).to_numpy())
     if dtype.is_float() or dtype in (nw.Datetime, nw.Duration, nw.Date):
         return from_array(series.to_numpy(), zone_name(getattr(dtype, "time_zone", None)))
     if dtype in (nw.String, nw.Categorical, nw.Enum):
         return Coded(*_factorize(native), declared=dtype != nw.String)
     return factorize(series.to_list())
+
+
+def _ends(series: Any) -> tuple[Any, ...]:
+    return (series.min(), series.max()) if series.null_count() < len(series) else (0,)
 
 
 def _factorize(native: Any) -> tuple[Array, list[Any]]:

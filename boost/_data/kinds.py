@@ -200,7 +200,7 @@ def infer_kind(raw: Raw, categorical: bool) -> Kind:
             raise ValueError("holds times, which cannot be categorical_features; convert it to text first")
         return Moment(raw.zone) if isinstance(raw, Instants) else Duration()
     if isinstance(raw, np.ndarray):
-        return Category.learn(factorize_numbers(raw), True) if categorical else Number(origin_of(raw))
+        return Category.learn(factorize_numbers(raw), True) if categorical else Number(_origin_of(raw))
 
     values = [value for value in raw.values if not is_missing(value)]
     samples = {_family(value): value for value in {type(value): value for value in values}.values()}
@@ -219,13 +219,18 @@ def infer_kind(raw: Raw, categorical: bool) -> Kind:
         return Moment(zone_name(dt.datetime.fromisoformat(next(filter(clock.ISO_DATE.fullmatch, values))).tzinfo))
     if "bytes" in samples or ("text" in samples and not _is_decimal_text(values)):
         return Category.learn(raw, False)
+    if values and all(type(value) is int for value in values):
+        return Number(_origin(min(values), max(values)))
     return Duration() if "duration" in samples else NUMBER
 
 
-def origin_of(numbers: Array) -> int:
+def _origin_of(numbers: Array) -> int:
     if numbers.dtype.kind not in "iu" or numbers.itemsize < 8 or not numbers.size:
         return 0
-    lowest, highest = int(numbers.min()), int(numbers.max())
+    return _origin(int(numbers.min()), int(numbers.max()))
+
+
+def _origin(lowest: int, highest: int) -> int:
     return lowest if max(-lowest, highest) > EXACT_INTEGERS > highest - lowest else 0
 
 

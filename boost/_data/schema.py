@@ -9,7 +9,7 @@ import numpy as np
 
 from boost._data.kinds import EXACT_INTEGERS, NUMBER, Category, Kind, infer_kind
 from boost._data.raw import Raw
-from boost._data.table import Table
+from boost._data.table import Table, is_sparse
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +31,8 @@ class Schema:
         matrix = table.numbers()
         if matrix is not None and not categorical and not _has_huge_integers(matrix):
             return schema, [matrix]
+        if is_sparse(matrix):
+            raise ValueError("categorical_features cannot be columns of a sparse X; pass a table instead")
         arrays = []
         for position in range(table.n_columns):
             with schema.naming(position):

@@ -1,8 +1,7 @@
 """SciPy's sparse matrices, in which an absent entry is zero."""
 
+from functools import cached_property
 from typing import Any
-
-import numpy as np
 
 from boost._data.raw import Raw, readable
 from boost._data.table import Table
@@ -19,10 +18,24 @@ class SparseTable(Table):
         self.n_rows, self.n_columns = matrix.shape
 
     def numbers(self) -> Any:
-        return readable(self.matrix.toarray())
+        """CSR or CSC, with valid indices in order and no duplicates. The caller's matrix is left as it was."""
+        matrix = self.matrix if self.matrix.format in ("csr", "csc") else self.matrix.tocsr()
+        matrix = type(matrix)((matrix.data, matrix.indices, matrix.indptr), matrix.shape)
+        try:
+            matrix.check_format()
+        except ValueError as error:
+            raise ValueError(f"X is not a valid sparse matrix: {error}") from None
+        if not matrix.has_canonical_format:
+            matrix = matrix.copy()
+            matrix.sum_duplicates()
+        return matrix
 
     def column(self, position: int) -> Raw:
-        return readable(self.matrix.tocsc()[:, [position]].toarray().ravel())
+        return readable(self._by_column[:, [position]].toarray().ravel())
 
     def take(self, rows: Indices) -> Table:
-        return SparseTable(self.matrix.tocsr()[rows])
+        return SparseTable(self.numbers().tocsr()[rows])
+
+    @cached_property
+    def _by_column(self) -> Any:
+        return self.numbers().tocsc()

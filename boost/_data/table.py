@@ -115,15 +115,15 @@ def _wrap(X: Any) -> Table:
         if X.dtype.names:
             return ListTable({name: X[name] for name in X.dtype.names})
         return ArrayTable(X if np.ma.isMaskedArray(X) else np.asarray(X))
+    if is_sparse(X):
+        from boost._data.sparse import SparseTable
+
+        return SparseTable(X)
     if isinstance(X, Mapping):
         is_columns = all(np.ndim(value) == 1 for value in X.values())
         return ListTable(X) if is_columns else ListTable.of_records([X])
     if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
         return ListTable.of_records(X)
-    if is_sparse(X):
-        from boost._data.sparse import SparseTable
-
-        return SparseTable(X)
     if hasattr(X, "columns") or hasattr(X, "schema"):
         from boost._data.frames import FrameTable
 

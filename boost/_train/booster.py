@@ -6,19 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boost._core.columns import Columns
 from boost._core.feature_sampler import FeatureSampler
 from boost._core.grower import Grower, derive_key
 from boost._core.leaves import sum_upward
 from boost._core.split import SplitFinder
 from boost._data.dataset import Dataset
 from boost._data.schema import Schema
+from boost._data.table import is_sparse
 from boost._forest import LEAF, VECTOR, Forest
 from boost._train.bins import Bins
 from boost._train.constraints import Constraints
 from boost._train.derive import FeatureMaker
 from boost._train.params import Settings
 from boost._train.rows import Rows, TrainingRows
+from boost._train.sparse_bins import SparseBins
 from boost._typing import Array, Floats, Indices
 from boost.losses._base import Objective
 
@@ -52,7 +53,7 @@ class Booster:
         target = problem.dataset.target if rows is None else problem.dataset.target.take(rows)
         self.intercept = loss.intercept(target) if problem.intercept is None else problem.intercept
         self.features, columns = problem.feature_maker.make(rows, target, self.intercept)
-        self.bins = Bins.fit(columns, settings.max_bin, threads)
+        self.bins = (SparseBins if is_sparse(columns) else Bins).fit(columns, settings.max_bin, threads)
         binned = self.bins.assign(columns, threads)
         self.rows = TrainingRows(binned, target, self.intercept, loss, settings, threads)
 
@@ -86,9 +87,9 @@ class Booster:
 
     def watch(self, dataset: Dataset, rows: Indices | None = None) -> Rows:
         """Keep up the scores of other rows: an evaluation set, or the training set's held-out `rows`."""
-        binned = self.bins.assign(Columns(dataset.arrays, self.features.compiled, rows), self.problem.threads)
+        binned = self.bins.assign(self.features.of(dataset.arrays, rows), self.problem.threads)
         target = dataset.target if rows is None else dataset.target.take(rows)
-        self.watched.append(Rows.watched(binned, target, self.intercept, self.problem.threads))
+        self.watched.append(Rows(binned, target, self.intercept, self.problem.threads))
         if rows is not None:
             self.held_out = self.watched[-1]
         return self.watched[-1]

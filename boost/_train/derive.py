@@ -1,8 +1,9 @@
 """Make the features that trees split on: numbers as they are, calendar parts, and statistics of categories."""
 
+from typing import Any
+
 import numpy as np
 
-from boost._core.columns import Columns
 from boost._core.gradients import Derivatives
 from boost._core.transforms import Operation
 from boost._data.clock import DAY
@@ -48,11 +49,11 @@ class FeatureMaker:
             part = (units if group is None else units[group]).astype(np.int32) % N_PARTS
             self.cells = [dataset.arrays[column] * N_PARTS + part for column in self.categories]
 
-    def make(self, rows: Indices | None, target: Target, intercept: Floats) -> tuple[Features, Columns]:
+    def make(self, rows: Indices | None, target: Target, intercept: Floats) -> tuple[Features, Any]:
         """The features learnt from these rows, and the values that those same rows train with."""
         arrays = self.dataset.arrays
         if not self.categories:
-            return self.fixed, Columns(arrays, self.fixed.compiled, rows)
+            return self.fixed, self.fixed.of(arrays, rows)
         derivatives = self._derivatives(target, intercept)
         for_new_rows, for_training = [self.fixed], [self.fixed]
         for index, (column, kind) in enumerate(self.categories.items()):
@@ -60,7 +61,7 @@ class FeatureMaker:
             whole, by_part = level_tables(cells, FIRST_LEVEL + len(kind.levels), *derivatives)
             for_new_rows.append(Features.lookups(column, whole))
             for_training.append(Features.lookups(len(arrays) + index, by_part.reshape(len(whole), -1)))
-        return Features.join(for_new_rows), Columns(arrays + self.cells, Features.join(for_training).compiled, rows)
+        return Features.join(for_new_rows), Features.join(for_training).of(arrays + self.cells, rows)
 
     def _derivatives(self, target: Target, intercept: Floats) -> tuple[Floats, Floats, Floats]:
         """Gradients and Hessians at the start of boosting, and how widely the gradients vary per unit of Hessian."""

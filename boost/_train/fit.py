@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from boost._data.dataset import Dataset, Reader, lookup
+from boost._data.dataset import Dataset, Reader, lookup, stored_like
 from boost._data.table import as_table
 from boost._links import LINKS, squeeze
 from boost._threads import usable_threads
@@ -52,6 +52,7 @@ def fit(kind: str, params: Params, X: Any, arguments: Mapping[str, Any], eval_se
         for index, entry in enumerate(_entries(eval_set))
     }
     assert reader.schema is not None
+    eval_sets = {name: stored_like(dataset, other) for name, other in eval_sets.items()}
 
     loss = as_objective(params.loss, dataset.target.task)
     if start is not None and (start.forest.n_outputs, start.response.link) != loss.shape(dataset.target):

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from boost._core.dense import DenseShard
 from boost._core.gradients import N_ROWS, Derivatives
 from boost._core.leaves import RowLeaves, newton_values
-from boost._core.partition import Partition
+from boost._core.local import LocalRows
 from boost._data.arguments import require
 from boost._data.target import Target
 from boost._train.bins import Binned
@@ -17,8 +16,8 @@ from boost.losses._base import Objective
 class Rows:
     """Rows whose scores, of shape (outputs, rows), follow the trees as they are added."""
 
-    def __init__(self, router: Partition | DenseShard, target: Target, intercept: Floats, threads: int) -> None:
-        self.router, self.target, self.threads = router, target, threads
+    def __init__(self, binned: Binned, target: Target, intercept: Floats, threads: int) -> None:
+        self.partition, self.target, self.threads = binned.partition(threads), target, threads
         self.scores = np.repeat(intercept[:, None], len(target), axis=1)
         if target.offset is not None:
             self.scores += target.offset
@@ -26,13 +25,9 @@ class Rows:
         self.weight = None if target.weight is None else target.weight.astype(np.float32)
         self._weights_alone: tuple[Derivatives, Floats] | None = None
 
-    @classmethod
-    def watched(cls, binned: Binned, target: Target, intercept: Floats, threads: int) -> "Rows":
-        return cls(Partition(binned.codes, binned.n_bins, threads), target, intercept, threads)
-
     def route(self, nodes: Array) -> Floats:
         """Send the rows down a tree, and return the weight that reaches each leaf."""
-        counts = self.router.settle(nodes, self.leaves.node_of_row)
+        counts = self.partition.settle(nodes, self.leaves.node_of_row)
         if self.weight is None:
             return counts
         if self._weights_alone is None:
@@ -40,7 +35,7 @@ class Rows:
             ones.gradient[:] = ones.hessian[:] = 1
             self._weights_alone = ones, ones.finish()
         ones, spread = self._weights_alone
-        return self.leaves.sum(ones.hessian, ones.hessian, spread, len(nodes))[0, :, 1]
+        return self.leaves.sum(ones.hessian, ones.hessian, spread, len(nodes))[0, :, 1].copy()
 
     def add(self, values: Floats, outputs: slice) -> None:
         self.leaves.add(values, self.scores[outputs])
@@ -52,9 +47,9 @@ class TrainingRows(Rows):
     def __init__(
         self, binned: Binned, target: Target, intercept: Floats, loss: Objective, settings: Settings, threads: int
     ) -> None:
-        counted = settings.min_samples_leaf > 1
-        self.shard = DenseShard(binned.codes, binned.n_bins, binned.n_codes, counted, threads)
-        super().__init__(self.shard, target, intercept, threads)
+        super().__init__(binned, target, intercept, threads)
+        self.local = LocalRows(self.partition, counted=settings.min_samples_leaf > 1)
+        self.shard = binned.shard(self.local, threads)
         self.loss, self.settings = loss, settings
         self.derivatives = Derivatives(loss.n_outputs, len(target), self.weight, threads)
         self._guide: Derivatives | None = None
@@ -83,7 +78,7 @@ class TrainingRows(Rows):
             gradient, hessian = guide.gradient, guide.hessian
         else:
             spread = self.spread[outputs]
-        self.shard.load(gradient[0], hessian[0], spread[0, N_ROWS] < len(self.target))
+        self.local.load(gradient[0], hessian[0], spread[0, N_ROWS] < len(self.target))
         return spread[0]
 
     def solve_leaves(self, nodes: Array, outputs: slice, directions: Array) -> Floats:

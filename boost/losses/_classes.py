@@ -86,4 +86,4 @@ class Exponential(ClassLoss):
 
     def derivatives(self, y: Floats, raw: Floats) -> tuple[Array, Array]:
         value = self.value(y, raw)
-        return (1 - 2 * y) * value, value
+        return (1 - 2 * y) * value, (1 - 2 * y) ** 2 * value

@@ -10,8 +10,8 @@ cdef bint find_buckets(const double* values, Py_ssize_t n, Grid grid, int32_t* b
     cdef int32_t n_missing = 0
     cdef Py_ssize_t i
     for i in range(n):
-        position = (values[i] - grid.origin) * grid.scale
-        position = position if position > 0 else 0
+        position = (values[i] - grid.origin) * grid.scale + 1
+        position = position if position > 0 and grid.scale > 0 else 0
         buckets[i] = <int32_t>(position if position < grid.last_bucket else grid.last_bucket)
         n_missing += values[i] != values[i]
     return n_missing != 0

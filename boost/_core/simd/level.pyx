@@ -8,20 +8,22 @@ include "rows.pxi"
 include "cells.pxi"
 include "divide.pxi"
 include "buckets.pxi"
+include "sweep.pxi"
 
 cdef extern from *:
     """
-    #ifdef __AVX512F__
-    #define PANEL_WIDTH 32
+    #if defined(__AVX512F__)
+    #define VECTOR_BYTES 64
+    #elif defined(__AVX2__)
+    #define VECTOR_BYTES 32
     #else
-    #define PANEL_WIDTH 16
+    #define VECTOR_BYTES 16
     #endif
     """
-    # Columns accumulated in one pass. Cores with AVX-512 have the caches for twice as many.
-    const int PANEL_WIDTH
+    const int VECTOR_BYTES
 
 cdef Kernels table = Kernels(
-    panel_width=PANEL_WIDTH,
+    vector_bytes=VECTOR_BYTES,
     squared_error=squared_error,
     logistic=logistic,
     tweedie=tweedie,
@@ -39,5 +41,8 @@ cdef Kernels table = Kernels(
     score_cuts=score_cuts,
     divide=divide,
     find_buckets=find_buckets,
+    narrow_ranks=narrow_ranks,
+    sweep=sweep,
+    add_vectors=add_vectors,
 )
 TABLE = PyCapsule_New(&table, NULL, NULL)

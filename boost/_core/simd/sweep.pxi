@@ -1,0 +1,39 @@
+# Batch prediction on binned rows.
+from libc.stdint cimport int32_t, uint8_t
+
+from boost._core.kernels cimport SWEPT_ROWS, Sweep
+
+
+cdef void sweep(const Sweep* sweeps, int n_sweeps, const uint8_t* codes, uint8_t* slots) noexcept nogil:
+    cdef uint8_t at[SWEPT_ROWS]
+    cdef const uint8_t* lane
+    cdef uint8_t slot, shift, cut, new_slot
+    cdef int index, i
+    for i in range(SWEPT_ROWS):
+        at[i] = 0
+    for index in range(n_sweeps):
+        lane, slot = codes + sweeps[index].lane_start, sweeps[index].slot
+        shift, cut, new_slot = sweeps[index].shift, sweeps[index].cut, sweeps[index].new_slot
+        for i in range(SWEPT_ROWS):
+            # A new slot is above all earlier ones, so taking the maximum moves the row there.
+            at[i] = max(at[i], <uint8_t>(new_slot if (at[i] == slot) & (<uint8_t>(lane[i] + shift) > cut) else 0))
+    for i in range(SWEPT_ROWS):
+        slots[i] = at[i]
+
+
+cdef void add_vectors(const double* values, const int32_t* starts, Py_ssize_t n, Py_ssize_t width,
+                      double* out) noexcept nogil:
+    cdef const double* leaf
+    cdef Py_ssize_t i, k
+    for i in range(n):
+        leaf = values + starts[i]
+        for k in range(width):
+            out[i * width + k] += leaf[k]
+
+
+cdef void narrow_ranks(const int32_t* ranks, Py_ssize_t n, int32_t below, int32_t missing,
+                       uint8_t* codes) noexcept nogil:
+    """The ranks past `below`, clipped to 254, with 255 for the `missing` rank."""
+    cdef Py_ssize_t i
+    for i in range(n):
+        codes[i] = 255 if ranks[i] == missing else max(0, min(254, ranks[i] - below))
