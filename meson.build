@@ -27,7 +27,7 @@ py.extension_module('_cyutil', cyutil, kwargs: core)
 py.extension_module('parallel', 'boost/_core/parallel.pyx', dependencies: openmp, kwargs: core)
 foreach name : [
   'binning', 'buffer', 'bundling', 'columns', 'dense', 'edge_index', 'feature_sampler', 'fixed_point', 'gradients', 'grower', 'histogram',
-  'kernels', 'leaves', 'panels', 'partition', 'predict', 'shard', 'split', 'transforms', 'walk', 'sweep', 'codes', 'local', 'sparse', 'sparse_binning', 'leaf_solvers', 'ranking', 'concordance',
+  'kernels', 'leaves', 'panels', 'partition', 'predict', 'shard', 'split', 'transforms', 'walk', 'shap', 'sweep', 'codes', 'local', 'sparse', 'sparse_binning', 'leaf_solvers', 'ranking', 'concordance',
 ]
   py.extension_module(name, 'boost/_core' / name + '.pyx', kwargs: core)
 endforeach

@@ -60,7 +60,8 @@ def for_peers(table):
         if pd.api.types.infer_dtype(column) in ("datetime64", "datetime", "date"):
             table[name] = (pd.to_datetime(column, utc=True) - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
         elif not pd.api.types.is_numeric_dtype(column):
-            table[name] = column.astype("category")
+            codes, levels = column.factorize(sort=True)
+            table[name] = pd.Categorical.from_codes(codes, range(len(levels)))
     return table
 
 

@@ -12,11 +12,12 @@ except ModuleNotFoundError as error:
     ) from error
 
 from boost._config import show_config
+from boost._explain import Explanation
 from boost._loading import load
 from boost.model import Model
 
 if TYPE_CHECKING:
-    from boost import losses, metrics
+    from boost import losses, metrics, plot
     from boost.estimators import BoostClassifier, BoostRanker, BoostRegressor, BoostSurvival
 
 __all__ = [
@@ -24,10 +25,12 @@ __all__ = [
     "BoostRanker",
     "BoostRegressor",
     "BoostSurvival",
+    "Explanation",
     "Model",
     "load",
     "losses",
     "metrics",
+    "plot",
     "show_config",
 ]
 

@@ -51,9 +51,7 @@ class Forest:
 
     def __post_init__(self) -> None:
         for name, dtype in ARRAYS.items():
-            array = np.require(getattr(self, name), dtype, ["C", "A"]).view()
-            array.flags.writeable = False
-            object.__setattr__(self, name, array)
+            object.__setattr__(self, name, frozen(getattr(self, name), dtype))
 
     @classmethod
     def empty(cls, n_outputs: int) -> "Forest":
@@ -91,6 +89,11 @@ class Forest:
     def word_start(self) -> Array:
         return starts_of(self.n_words)
 
+    def value_owners(self) -> tuple[Indices, Indices]:
+        """The node and the output of each of `values`."""
+        node = np.repeat(np.arange(len(self.feature)), np.diff(self.value_start))
+        return node, np.maximum(self.tree_output[self.tree_of_node[node]], np.arange(len(node)) - self.value_start[node])
+
     def trees_before(self, round_: int) -> int:
         return int(np.searchsorted(self.tree_round, round_))
 
@@ -104,9 +107,24 @@ class Forest:
             words=self.words[stretches(self.word_start[self.tree_start], trees)],
         )
 
+    def scalar(self) -> "Forest":
+        """The same forest, with a tree per output in place of each that has vector leaves."""
+        is_vector = self.tree_output == VECTOR
+        vectors = self.take(np.flatnonzero(is_vector))
+        copies = [
+            replace(vectors, values=values, tree_output=np.full(vectors.n_trees, output))
+            for output, values in enumerate(vectors.values.reshape(-1, self.n_outputs).T)
+        ]
+        return Forest.join([self.take(np.flatnonzero(~is_vector)), *copies])
+
+    def categories(self, node: int) -> Indices:
+        """The codes that a node sends left."""
+        words = self.words[self.word_start[node] : self.word_start[node + 1]]
+        return np.flatnonzero(np.unpackbits(words.astype("<u4").view(np.uint8), bitorder="little"))
+
     def renumbered(self, new_number: Array) -> "Forest":
         """The same trees, with feature f now called `new_number[f]`."""
-        return replace(self, feature=np.append(new_number, LEAF)[self.feature])
+        return replace(self, feature=np.concatenate([new_number, [LEAF]])[self.feature])
 
     def check(self, n_features: int) -> None:
         """Raise ValueError unless the invariants hold. The kernels rely on them, and check nothing."""
@@ -132,6 +150,13 @@ class Forest:
         _require((children > splits) & (children + 1 < self.tree_start[tree + 1]), "a child is out of range")
         n_parents = np.bincount(np.concatenate([children, children + 1, self.tree_start[:-1]]), minlength=n_nodes)
         _require(n_parents == 1, "a node does not have exactly one parent")
+
+
+def frozen(values: Array, dtype: type) -> Array:
+    """A read-only array that the kernels can take."""
+    array = np.require(values, dtype, ["C", "A"]).view()
+    array.flags.writeable = False
+    return array
 
 
 def starts_of(sizes: Array) -> Array:

@@ -1,12 +1,10 @@
 """The model file, which docs/serving.md describes byte by byte. Nothing in it is ever executed."""
 
 import json
-import os
-import stat
 import struct
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any, get_args
 
@@ -17,7 +15,7 @@ from boost._data.features import FEATURE_ARRAYS, Features
 from boost._data.kinds import KINDS, Category, Kind, Moment, Number
 from boost._data.schema import Schema
 from boost._forest import ARRAYS, Forest
-from boost._limits import MAX_CLASSES, MAX_COLUMNS, MAX_FILE_BYTES
+from boost._limits import MAX_CLASSES, MAX_COLUMNS
 from boost._links import LINKS
 from boost._response import CLASSIFICATION, Response, Task
 from boost._typing import Array, Floats
@@ -63,8 +61,18 @@ def encode(
 
 def decode(content: bytes) -> dict[str, Any]:
     """The arguments of a Model, with every index checked."""
+    text_length = check_preamble(content, len(content))
+    body = memoryview(content)[PREAMBLE.size : -CHECKSUM.size]
+    if CHECKSUM.pack(zlib.crc32(body)) != content[-CHECKSUM.size :]:
+        raise ValueError("the model file is corrupt: its checksum does not match")
+    with malformed("model file"):
+        return _decode_body(body, text_length)
+
+
+def check_preamble(content: bytes, size: int) -> int:
+    """Judge a file by its first bytes and its size, and return the length of its description."""
     if not MAGIC.startswith(content[: len(MAGIC)]):
-        raise ValueError("this is not a boost model file, or its first bytes are damaged")
+        raise ValueError("this is not a model file of boost, XGBoost (JSON, UBJSON) or LightGBM, or it is corrupt")
     if len(content) < PREAMBLE.size:
         raise ValueError(f"the model file is truncated: it has only {len(content)} bytes")
     _, version, length, text_length, head_checksum = PREAMBLE.unpack_from(content)
@@ -76,14 +84,10 @@ def decode(content: bytes) -> dict[str, Any]:
         )
     if head_checksum != zlib.crc32(content[: PREAMBLE.size - CHECKSUM.size]):
         raise ValueError("the model file is corrupt: the checksum of its first bytes does not match")
-    if len(content) != length:
-        fault = "truncated" if len(content) < length else "corrupt"
-        raise ValueError(f"the model file is {fault}: it has {len(content):,} bytes, and should have {length:,}")
-    body = memoryview(content)[PREAMBLE.size : -CHECKSUM.size]
-    if CHECKSUM.pack(zlib.crc32(body)) != content[-CHECKSUM.size :]:
-        raise ValueError("the model file is corrupt: its checksum does not match")
-    with malformed("model file"):
-        return _decode_body(body, text_length)
+    if size != length:
+        fault = "truncated" if size < length else "corrupt"
+        raise ValueError(f"the model file is {fault}: it has {size:,} bytes, and should have {length:,}")
+    return text_length
 
 
 @contextmanager
@@ -113,41 +117,6 @@ def check_parts(schema: Schema, features: Features, forest: Forest, intercept: F
             raise ValueError(f"invalid {part}")
     features.check(schema.n_columns)
     forest.check(len(features))
-
-
-def read_file(path: str | os.PathLike[str]) -> bytes:
-    status = os.stat(path)
-    if stat.S_ISCHR(status.st_mode) or status.st_size > MAX_FILE_BYTES:
-        raise ValueError(f"{os.fspath(path)} is too large for a model file; the limit is {MAX_FILE_BYTES >> 30} GiB")
-    with open(path, "rb") as file:
-        return file.read()
-
-
-@contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[str]:
-    """Give a temporary path to write to, which replaces `path` only once the block has succeeded."""
-    final = os.path.realpath(path)
-    if os.path.exists(final) and not os.path.isfile(final):
-        raise OSError(f"cannot write to {os.fspath(path)}: it is not a regular file")
-    if not os.path.isdir(os.path.dirname(final)):
-        raise FileNotFoundError(f"cannot write to {os.fspath(path)}: its folder does not exist")
-    temporary = os.path.join(os.path.dirname(final), f".boost-{os.urandom(6).hex()}.tmp")
-    try:
-        with open(temporary, "xb"):
-            if os.path.exists(final):
-                os.chmod(temporary, stat.S_IMODE(os.stat(final).st_mode) | stat.S_IWUSR)
-        yield temporary
-        with open(temporary, "ab") as file:
-            os.fsync(file.fileno())
-        os.replace(temporary, final)
-    finally:
-        with suppress(FileNotFoundError):
-            os.remove(temporary)
-
-
-def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
-    with replacing(path) as temporary, open(temporary, "wb") as file:
-        file.write(content)
 
 
 def _decode_body(body: memoryview, text_length: int) -> dict[str, Any]:

@@ -73,7 +73,9 @@ class Response:
     def survival(self, raw: Floats, times: Floats) -> Floats:
         if self.task != "survival":
             raise TypeError(f"predict_survival needs a survival model; this model is for {self.task}")
-        if "hazard" not in self.fitted:
+        if self.loss == "cox" and not self.fitted:
+            raise ValueError("this Cox model was imported, and its file has no baseline hazard to draw curves from")
+        if self.loss != "cox":
             return self.distribution(raw, None).sf(times[:, None]).T
         baseline = np.r_[0, self.fitted["hazard"]][np.searchsorted(self.fitted["times"], times, side="right")]
         return np.exp(-self.mean(raw) * baseline)

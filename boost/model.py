@@ -1,5 +1,6 @@
 """A fitted model: how to read a table, the trees, and what their sum means."""
 
+import importlib
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -8,14 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from boost import _format
+from boost import _explain, _format
 from boost._core.predict import Predictor
 from boost._data.arguments import as_amounts, as_numbers, columns_of, require
 from boost._data.dataset import lookup
 from boost._data.features import Features
 from boost._data.schema import Schema
 from boost._data.table import Table, as_table
-from boost._forest import LEAF, Forest
+from boost._explain import Explanation
+from boost._files import write_atomically
+from boost._forest import LEAF, Forest, frozen
 from boost._links import squeeze
 from boost._response import Response
 from boost._threads import usable_threads
@@ -47,6 +50,9 @@ class Model:
     # "exposure" and "offset", if used in training: the column's name, or None if they were given as values.
     arguments: dict[str, str | None] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "intercept", frozen(self.intercept, np.float64))
+
     @property
     def feature_names(self) -> list[str]:
         """The input columns' names; x0, x1 and so on if they had none."""
@@ -56,6 +62,15 @@ class Model:
     def classes(self) -> Array | None:
         """A classifier's labels, in the order of `predict_proba`'s columns."""
         return self.response.classes
+
+    @property
+    def output_names(self) -> list[str]:
+        """What each raw score is for."""
+        if self.response.task == "multiclass" and self.classes is not None:
+            return list(map(str, self.classes))
+        if self.response.link == "first":
+            return ["mean", "log_sd"]
+        return list(map(str, self.response.fitted.get("levels", range(self.forest.n_outputs))))
 
     @property
     def n_rounds(self) -> int:
@@ -115,6 +130,28 @@ class Model:
         """The node that each row ends in, of shape (rows, trees)."""
         return self._predictor.leaves(self.schema.read(as_table(X)), n_jobs)
 
+    def explain(
+        self, X: Any, interactions: bool = False, background: Any = None, *, offset: Any = None, n_jobs: int | None = None
+    ) -> Explanation:
+        """Exact SHAP values of the raw score, per input column.
+
+        Args:
+            interactions: Give a value for each pair of columns.
+            background: Rows to compare with, in place of the training rows that reached each node. Time
+                grows with their number; a sample of 100 or so is usual.
+        """
+        table, others = as_table(X), None if background is None else as_table(background)
+        shift, threads = self._offset(table, offset), usable_threads(n_jobs)
+        return _explain.explain(self, self._predictor.walker, table, others, bool(interactions), shift, threads)
+
+    def nodes(self) -> Array:
+        """The trees as a structured array with a row per node, which `pandas.DataFrame` takes.
+
+        A row that meets `condition` goes to node `left` of its tree. A leaf has a `value` for its tree's
+        `output`, or one for each output if that is -1.
+        """
+        return _explain.nodes(self)
+
     def importances(self, kind: str = "gain") -> Floats:
         """Each input column's share of the splits' total `"gain"` or `"cover"`, or of their `"count"`."""
         if kind not in ("gain", "cover", "count"):
@@ -126,7 +163,16 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file. If that fails, whatever was at `path` is left as it was."""
-        _format.write_atomically(path, self.to_bytes())
+        write_atomically(path, self.to_bytes())
+
+    def export(self, path: str | os.PathLike[str], format: str = "xgboost") -> None:
+        """Write the model as XGBoost's JSON or, with `format="onnx"`, as ONNX.
+
+        What the format cannot hold is refused by name, and nothing is written.
+        """
+        if format not in ("xgboost", "onnx"):
+            raise ValueError(f"format must be 'xgboost' or 'onnx', not {format!r}")
+        write_atomically(path, importlib.import_module(f"boost.interop.to_{format}").write(self))
 
     @classmethod
     def from_bytes(cls, content: bytes) -> "Model":

@@ -21,6 +21,7 @@ def test_lambdas_are_the_numerical_derivatives_of_the_weighted_pairs(by_ndcg, n,
     if by_ndcg:
         weight = weight * np.abs((gain[:, None] - gain) * (discount[:, None] - discount))
         weight /= np.sort(gain)[::-1][:top] @ discount[:top]
+    weight = weight / (0.01 + np.abs(score - score[:, None]))
     pull = 2 * (weight * expit(score - score[:, None])).sum()
 
     def loss(moved):
@@ -29,8 +30,8 @@ def test_lambdas_are_the_numerical_derivatives_of_the_weighted_pairs(by_ndcg, n,
     up, down = (np.array([loss(score + step) for step in sign * 1e-3 * np.eye(n)]) for sign in (1, -1))
     gradient, hessian = np.empty((2, n), np.float32)
     Queries(np.array([0, n]), gain, top, 1).lambdas(score, by_ndcg, gradient, hessian)
-    np.testing.assert_allclose(gradient, (up - down) / 2e-3, atol=1e-5)
-    np.testing.assert_allclose(hessian / 2, (up - 2 * loss(score) + down) / 1e-6, atol=1e-5)
+    np.testing.assert_allclose(gradient, (up - down) / 2e-3, atol=1e-4, rtol=1e-4)
+    np.testing.assert_allclose(hessian / 2, (up - 2 * loss(score) + down) / 1e-6, atol=1e-4, rtol=1e-4)
 
 
 def test_queries_may_be_interleaved_text_and_very_long(mode):

@@ -14,7 +14,7 @@ from boost import BoostClassifier, BoostRegressor
 def scattered(n, d, density, seed=0, values="continuous"):
     random = np.random.default_rng(seed)
     X = {"continuous": random.normal(size=(n, d)), "flags": np.ones((n, d)), "counts": random.integers(-2, 4, (n, d))}[values]
-    X = X * (random.random((n, d)) < density)
+    X = np.where(random.random((n, d)) < density, X, 0.0)
     return X, np.abs(X[:, : d // 2]).sum(axis=1) + X[:, 0] + random.normal(0, 0.3, n)
 
 

@@ -109,7 +109,7 @@ cdef class Derivatives:
         cdef Py_ssize_t output, i
         if self.formula == SOFTMAX:
             simd.softmax(&self.y[0, start], &self.raw[0, start], n, self.raw.shape[0], self.n_rows,
-                         &self.gradients[0, start], &self.hessians[0, start])
+                         self.settings[0], &self.gradients[0, start], &self.hessians[0, start])
             return
         for output in range(self.raw.shape[0]):
             raw = &self.raw[output, start]

@@ -61,7 +61,7 @@ cdef class Grower:
         self.best_first = settings.max_leaves is not None
         self.max_nodes = 2 * settings.max_leaves - 1 if self.best_first else INT_MAX
         self.max_depth = settings.max_depth or INT_MAX
-        self.batch_size = 1 if self.best_first else shard.batch_size
+        self.batch_size = 1 if self.best_first else 1 << self.max_depth - 1 if finder.symmetric else shard.batch_size
         self.max_step = settings.max_delta_step or INFINITY
         self.regulariser = settings.reg_lambda + settings.min_child_weight
         self.node_storage, self.bud_storage, self.frontier_storage = Buffer(), Buffer(), Buffer()
@@ -165,6 +165,8 @@ cdef class Grower:
         if not query.searched:
             return 0
         query.total, query.bounds, query.allowed = self.buds[node].total, self.buds[node].bounds, NULL
+        # The nodes of a symmetric tree's level make the same draws.
+        query.key = mix(self.buds[0].key, 4 + self.buds[node].depth) if self.finder.symmetric else self.buds[node].key
         if not self.sampler.restricts:
             return 0
         cdef uint8_t* allowed = <uint8_t*>self.allowed_storage.data + <size_t>index * self.sampler.n_features
@@ -173,7 +175,7 @@ cdef class Grower:
         for level in range(depth):
             ancestor = self.buds[ancestor].parent
             path[level] = self.nodes[ancestor].feature
-        self.sampler.allow(self.buds[node].key, path, depth, allowed)
+        self.sampler.allow(query.key, path, depth, allowed)
         query.allowed = allowed
         return 0
 

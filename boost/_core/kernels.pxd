@@ -6,6 +6,7 @@ cdef enum:
     # A loss's formula takes at most this many rows.
     FORMULA_ROWS = 2048
     SWEPT_ROWS = 256
+    SHAP_ROWS = 64
     # `sum_by_node` takes at most this many rows. It spreads them over copies of each node's pair of sums,
     # because neighbouring rows often share a node and would wait for each other.
     SUMMED_ROWS = 1024
@@ -40,12 +41,13 @@ cdef struct Grid:
     double scale
     double last_bucket
 
-# One query's rows, highest score first. The arrays have room past `n_rows`; `score` is overwritten.
+# One query's rows, highest score first. The arrays have room past `n_rows`; `odds` is scratch.
 cdef struct RankedQuery:
     int n_rows
     int top
     bint by_ndcg
     float* score
+    float* odds
     float* gain
     float* discount
     float* gradient
@@ -59,6 +61,15 @@ cdef struct Sweep:
     uint8_t cut
     uint8_t new_slot
 
+# At one point of the SHAP integral, what an edge does for a row that satisfies all its player's splits so far
+# (kept), fails this one first (lost), or has failed before (gone).
+cdef struct Edge:
+    double factor_kept
+    double factor_lost
+    double factor_gone
+    double credit_kept
+    double credit_lost
+
 ctypedef void (*RowFormula)(const double* y, const double* raw, Py_ssize_t n, double setting,
                             float* gradient, float* hessian) noexcept nogil
 
@@ -70,7 +81,7 @@ cdef struct Kernels:
     RowFormula tweedie
     RowFormula pinball
     void (*softmax)(const double* y, const double* raw, Py_ssize_t n, Py_ssize_t n_classes, Py_ssize_t stride,
-                    float* gradient, float* hessian) noexcept nogil
+                    float correction, float* gradient, float* hessian) noexcept nogil
     double (*pair_lambdas)(RankedQuery query) noexcept nogil
     void (*thin)(const float* weight, Py_ssize_t n, uint64_t key, uint32_t first_row, double rate,
                  float* kept) noexcept nogil
@@ -96,5 +107,11 @@ cdef struct Kernels:
     void (*sweep)(const Sweep* sweeps, int n_sweeps, const uint8_t* codes, uint8_t* slots) noexcept nogil
     void (*add_vectors)(const double* values, const int32_t* starts, Py_ssize_t n, Py_ssize_t width,
                         double* out) noexcept nogil
+    void (*descend)(const Edge* edges, int n_points, Py_ssize_t n, const double* agreed, const double* agrees,
+                    const double* above, double* below, double* credit) noexcept nogil
+    void (*integrate)(const double* weights, int n_points, Py_ssize_t n, const double* first,
+                      const double* second, double* out) noexcept nogil
+    void (*accumulate)(const double* values, double scale, const double* factors, int n_points, Py_ssize_t n,
+                       double* total) noexcept nogil
 
 cdef Kernels simd

@@ -46,7 +46,7 @@ cdef class Predictor:
     `usable_threads` turns `n_jobs` into a number. It is asked only if the batch is large enough to share.
     """
 
-    cdef Walker walker
+    cdef readonly Walker walker
     cdef Sweeper sweeper
     cdef Transforms transforms
     cdef object forest, features, usable_threads

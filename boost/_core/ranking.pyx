@@ -40,7 +40,7 @@ cdef class Queries:
         sizes = np.diff(starts)
         self.starts, self.gain, self.top, self.threads = starts, gain, top, threads
         self.discount = 1 / np.log2(np.arange(sizes.max() + OVERRUN) + 2)
-        self.scratch = np.zeros((threads, 5, sizes.max() + OVERRUN), np.float32)
+        self.scratch = np.zeros((threads, 6, sizes.max() + OVERRUN), np.float32)
         self.order, self.spare = np.arange(len(gain), dtype=np.int32), np.empty(len(gain), np.int32)
         self.ideal = np.ones(len(sizes))
         self.ideal = self.measure(gain, True)
@@ -103,7 +103,8 @@ cdef class Queries:
         cdef double best = self.score[order[0]], scale = 1 / self.ideal[query] if self.ideal[query] > 0 else 0
         cdef RankedQuery ranked = RankedQuery(
             n, min(n, self.top), self.by_ndcg, &self.scratch[thread, 0, 0], &self.scratch[thread, 1, 0],
-            &self.scratch[thread, 2, 0], &self.scratch[thread, 3, 0], &self.scratch[thread, 4, 0])
+            &self.scratch[thread, 2, 0], &self.scratch[thread, 3, 0], &self.scratch[thread, 4, 0],
+            &self.scratch[thread, 5, 0])
         for rank in range(n):
             ranked.score[rank] = self.score[order[rank]] - best
             ranked.gain[rank] = self.gain[order[rank]] * scale

@@ -5,8 +5,8 @@ cdef class Shard:
     """Owns what has an entry per row, and gives out only sums. The grower sees nothing else of the data.
 
     The features are divided into `n_blocks` blocks, the unit of parallel work: block b has
-    `block_starts[b + 1] - block_starts[b]` of them. `batch_size` is the most families that `prepare`
-    takes at once. It may depend on the bins alone, because it decides the order of a tree's nodes.
+    `block_starts[b + 1] - block_starts[b]` of them. `batch_size` is how many families it is best
+    to `prepare` at once. It may depend on the bins alone, because it decides the order of a tree's nodes.
     """
 
     cdef Sums start_tree(self, Units units) except *:

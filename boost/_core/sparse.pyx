@@ -49,10 +49,10 @@ cdef class SparseShard(Shard):
     cdef uint8_t[::1] side_of_row
     cdef double[:, :, ::1] scratch
     cdef int32_t[:, ::1] cell_bins
-    cdef Buffer stretch_storage
+    cdef Buffer stretch_storage, total_storage
     cdef Stretch* stretches
     cdef const Family* families
-    cdef Sums totals[2 * BATCH_SIZE]
+    cdef Sums* totals  # of the prepared families' children
 
     def __init__(self, LocalRows rows, binned, int threads):
         self.rows, self.n_bins, self.zero_bins, self.batch_size = rows, binned.n_bins, binned.zero_bins, BATCH_SIZE
@@ -66,7 +66,8 @@ cdef class SparseShard(Shard):
         self.rounded, self.side_of_row = np.empty((binned.n_rows, 2)), np.empty(binned.n_rows, np.uint8)
         most_cells = padded(np.max(self.n_bins) + 1) + LANES
         self.scratch, self.cell_bins = aligned_zeros((threads, 3, most_cells)), np.zeros((threads, most_cells), np.int32)
-        self.stretch_storage = Buffer()
+        self.stretch_storage, self.total_storage = Buffer(), Buffer()
+        self.totals = <Sums*>self.total_storage.reserve(2 * sizeof(Sums))
 
     cdef int sort_entries(self, const int64_t[::1] starts, const int32_t[::1] rows,
                           const uint16_t[::1] codes) except -1:
@@ -103,6 +104,7 @@ cdef class SparseShard(Shard):
                      int n_families) except -1 nogil:
         cdef int block
         self.families = families
+        self.totals = <Sums*>self.total_storage.reserve(2 * n_families * sizeof(Sums))
         self.stretches = <Stretch*>self.stretch_storage.reserve(n_nodes * sizeof(Stretch) * self.n_blocks)
         if families[0].parent < 0:
             for block in range(self.n_blocks):

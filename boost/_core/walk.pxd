@@ -37,5 +37,12 @@ cdef class Walker:
 
     cdef void walk(self, Py_ssize_t tree, const char* rows, Py_ssize_t stride, Py_ssize_t n, bint single,
                    int indexing, int32_t* reached) noexcept nogil
-    cdef int32_t branch(self, int32_t step, double x) noexcept nogil
+    cdef int32_t branch_on_set(self, int32_t at, double x) noexcept nogil
     cdef void add(self, Py_ssize_t tree, const int32_t* reached, Py_ssize_t n, double* out) noexcept nogil
+
+    cdef inline int32_t branch(self, int32_t at, double x) noexcept nogil:
+        """The step after `at` for a value x."""
+        cdef const Step* step = &self.steps[at]
+        if step.sign == 0:
+            return self.branch_on_set(at, x)
+        return step.child + (not step.sign * x <= step.threshold)

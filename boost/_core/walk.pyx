@@ -79,11 +79,9 @@ cdef class Walker:
                     reached[i], (<const float*>rows)[index] if single else (<const double*>rows)[index])
             rows += stride
 
-    cdef int32_t branch(self, int32_t at, double x) noexcept nogil:
-        """The step after `at` for a value x. A category goes left if its bit is set."""
+    cdef int32_t branch_on_set(self, int32_t at, double x) noexcept nogil:
+        """A category goes left if its bit is set."""
         cdef const Step* step = &self.steps[at]
-        if step.sign != 0:
-            return step.child + (not step.sign * x <= step.threshold)
         if isnan(x):
             return step.child + <int32_t>step.threshold
         if not -1 < x < 32.0 * self.n_words[self.node_of_step[at]]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from boost._core.columns import Columns
 from boost._core.transforms import Operation, Transforms
-from boost._forest import starts_of, stretches
+from boost._forest import frozen, starts_of, stretches
 from boost._typing import Array, Floats, Indices
 
 FEATURE_ARRAYS = {"source": np.int32, "operation": np.uint8, "table_size": np.int32, "tables": np.float64}
@@ -29,7 +29,7 @@ class Features:
 
     def __post_init__(self) -> None:
         for name, dtype in FEATURE_ARRAYS.items():
-            object.__setattr__(self, name, np.require(getattr(self, name), dtype, ["C", "A"]))
+            object.__setattr__(self, name, frozen(getattr(self, name), dtype))
 
     @classmethod
     def plain(cls, sources: Sequence[int] | Array, operation: int | Sequence[int] = Operation.COPY) -> "Features":

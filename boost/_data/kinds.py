@@ -90,6 +90,19 @@ class Number(Kind):
 
 
 @dataclass(frozen=True)
+class Code(Number):
+    """The category codes of an imported model whose file does not say which levels they stand for."""
+
+    name = "code"
+    holds = "category codes"
+
+    def read(self, raw: Raw) -> Array:
+        if isinstance(raw, Coded) and raw.declared:
+            raise TypeError("holds categories, but the model's file has only their codes; pass the codes")
+        return super().read(raw)
+
+
+@dataclass(frozen=True)
 class Category(Kind):
     """Levels matched by value, as text. `numeric` levels were numbers, so that 7, 7.0 and "7" are one."""
 
@@ -105,7 +118,7 @@ class Category(Kind):
         frequent = [raw.values[code] for code in np.flatnonzero(counts >= MIN_LEVEL_ROWS)]
         if len(frequent) > MAX_LEVELS:
             raise ValueError(f"has {len(frequent):,} levels, and the limit is {MAX_LEVELS:,}")
-        return cls(tuple(sorted({_level(value) for value in frequent if not is_missing(value)})), numeric)
+        return cls(tuple(sorted({level_of(value) for value in frequent if not is_missing(value)})), numeric)
 
     @cached_property
     def codes(self) -> dict[str, int]:
@@ -126,9 +139,9 @@ class Category(Kind):
             if not (isinstance(value, str) and DECIMAL.fullmatch(value)):
                 return self._missing_or_refused(value)
             value = int(value) if value.strip().isdigit() else float(value)
-        elif not self.numeric and _is_number(value) and self.levels and _level(value) not in self.codes:
+        elif not self.numeric and _is_number(value) and self.levels and level_of(value) not in self.codes:
             raise TypeError(f"holds the number {value}, but held text in training; read it as text")
-        return self.codes.get(_level(value), UNSEEN)
+        return self.codes.get(level_of(value), UNSEEN)
 
 
 @dataclass(frozen=True)
@@ -190,7 +203,7 @@ class Duration(Kind):
 
 
 NUMBER = Number()
-KINDS = {kind.name: kind for kind in (Number, Category, Moment, Duration)}
+KINDS = {kind.name: kind for kind in (Number, Code, Category, Moment, Duration)}
 
 
 def infer_kind(raw: Raw, categorical: bool) -> Kind:
@@ -248,7 +261,7 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, numbers.Number | np.bool_) and not isinstance(value, complex | np.timedelta64)
 
 
-def _level(value: Any) -> str:
+def level_of(value: Any) -> str:
     if not _is_number(value):
         return str(value)
     return str(int(value)) if math.isfinite(value) and value == int(value) else repr(float(value))

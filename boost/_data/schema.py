@@ -80,7 +80,9 @@ class Schema:
                     f"X has {table.n_columns} features, but boost is expecting {self.n_columns} features as input"
                 )
             return range(self.n_columns)
-        position_of = {name: position for position, name in enumerate(table.names)}
+        # LightGBM's files have underscores for the spaces in names.
+        position_of = {name.replace(" ", "_"): position for position, name in enumerate(table.names)}
+        position_of |= {name: position for position, name in enumerate(table.names)}
         if absent := [name for name in self.names if name not in position_of]:
             more = f" and {len(absent) - 10} more" if len(absent) > 10 else ""
             raise ValueError(f"X lacks columns that the model needs: {', '.join(map(repr, absent[:10]))}{more}")

@@ -59,7 +59,7 @@ def fit(kind: str, params: Params, X: Any, arguments: Mapping[str, Any], eval_se
         raise ValueError(f"init_model was fitted with loss {start.response.loss!r}, whose scores mean something else")
     dataset = _started(dataset, loss, start, threads)
     eval_sets = {name: _started(other, loss, start, threads) for name, other in eval_sets.items()}
-    loss = loss.bound(dataset.target)
+    loss = loss.bound(dataset.target, params.method)
     constraints = Constraints.read(params, reader.schema)
     problem = Problem(
         dataset,

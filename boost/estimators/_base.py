@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 
 from boost._data.dataset import lookup
 from boost._data.table import as_table
+from boost._explain import Explanation
 from boost._loading import load
 from boost._train.fit import fit
 from boost._train.params import Params
@@ -76,6 +77,10 @@ class BoostEstimator(Params, BaseEstimator):
     def apply(self, X: Any) -> Array:
         """The node that each row ends in, of shape (rows, trees)."""
         return self._model.apply(X, n_jobs=self.n_jobs)
+
+    def explain(self, X: Any, interactions: bool = False, background: Any = None, *, offset: Any = None) -> Explanation:
+        """Exact SHAP values of the raw score, per input column; see `Model.explain`."""
+        return self._model.explain(X, interactions, background, offset=offset, n_jobs=self.n_jobs)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, which `boost.load` reads."""

@@ -57,6 +57,7 @@ class Objective(Loss):
     balances: ClassVar[bool] = False  # predictions are means on a log link
     calibrates: ClassVar[bool] = False
     n_outputs = 1
+    method = "newton"
 
     def gradient(self, y: Floats, raw: Floats) -> Floats:
         return self.derivatives(y, raw)[0]
@@ -75,11 +76,12 @@ class Objective(Loss):
         """The compiled formula's setting, for all outputs or for each."""
         return NO_SETTING
 
-    def bound(self, target: Target) -> Self:
+    def bound(self, target: Target, method: str = "newton") -> Self:
         """A copy for this training target, with the settings that depend on it decided."""
         self.check_target(target)
         bound = copy.copy(self)
         bound.n_outputs, bound.link = self.shape(target)
+        bound.method = method
         bound.bind(target)
         return bound
 

@@ -46,7 +46,12 @@ class LogLoss(ClassLoss):
         many = LogLoss()
         many.formula = Formula.SOFTMAX
         gradient, corrected = Objective.derivatives(many, y, raw)
-        return gradient, corrected * (1 - 1 / raw.shape[1])
+        return gradient, corrected / many.settings()
+
+    def settings(self) -> Floats:
+        """What softmax's Hessian is multiplied by: XGBoost's 2, or under Friedman's method his K / (K - 1)."""
+        is_friedmans = self.method == "friedman" and self.link == "softmax"
+        return np.array([self.n_outputs / (self.n_outputs - 1) if is_friedmans else 2.0])
 
     def check_target(self, target: Target) -> None:
         if target.task == "regression":

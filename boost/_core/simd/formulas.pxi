@@ -67,12 +67,14 @@ cdef void pinball(const double* y, const double* raw, Py_ssize_t n, double level
 
 
 cdef void softmax(const double* y, const double* raw, Py_ssize_t n, Py_ssize_t n_classes, Py_ssize_t stride,
-                  float* gradient, float* hessian) noexcept nogil:
-    """y holds class numbers; class k's scores and derivatives start k * stride further on."""
+                  float correction, float* gradient, float* hessian) noexcept nogil:
+    """y holds class numbers; class k's scores and derivatives start k * stride further on.
+
+    All classes step at once, which the diagonal Hessian does not know of: `correction` multiplies it.
+    """
     cdef double highest[FORMULA_ROWS]
     cdef float total[FORMULA_ROWS]
-    # All classes step at once, which the diagonal Hessian does not know of. This is Friedman's correction.
-    cdef float probability, correction = n_classes / (n_classes - 1.0)
+    cdef float probability
     cdef Py_ssize_t i, k
     for i in range(n):
         highest[i], total[i] = raw[i], 0
@@ -97,17 +99,20 @@ cdef double pair_lambdas(RankedQuery query) noexcept nogil:
     cdef float gradients[PAIR_LANES]
     cdef float hessians[PAIR_LANES]
     cdef float pulls[PAIR_LANES]
-    cdef float odds, gain, discount, weight, wrong, pull, curvature
+    cdef float score, odds, gain, discount, weight, wrong, pull, curvature
     cdef int lane, upper, lower, start, n = query.n_rows
+    # Pairs count more the closer their scores are, since those are the ones that a small step can turn.
+    cdef float closeness = 0.01 if query.score[0] != query.score[n - 1] else 1
     for lower in range(n):
-        query.score[lower] = exponential(max(query.score[lower], <float>-60))
+        query.odds[lower] = exponential(max(query.score[lower], <float>-60))
         query.gradient[lower] = query.hessian[lower] = 0
     for lower in range(n, n + PAIR_LANES):
-        query.score[lower] = 1
+        query.odds[lower] = 1
     for lane in range(PAIR_LANES):
         pulls[lane] = 0
     for upper in range(query.top):
-        odds, gain, discount = query.score[upper], query.gain[upper], query.discount[upper]
+        score = query.score[upper]
+        odds, gain, discount = query.odds[upper], query.gain[upper], query.discount[upper]
         for lane in range(PAIR_LANES):
             gradients[lane] = hessians[lane] = 0
         start = upper + 1
@@ -116,8 +121,8 @@ cdef double pair_lambdas(RankedQuery query) noexcept nogil:
                 lower = start + lane
                 weight = fabsf(gain - query.gain[lower]) * (discount - query.discount[lower])
                 weight = weight if query.by_ndcg else <float>(gain != query.gain[lower])
-                weight = weight if lower < n else 0
-                wrong = query.score[lower] / (odds + query.score[lower])  # if the upper row is the better
+                weight = weight / (closeness + score - query.score[lower]) if lower < n else 0
+                wrong = query.odds[lower] / (odds + query.odds[lower])  # if the upper row is the better
                 curvature = <float>2 * weight * wrong * (<float>1 - wrong)
                 pull = weight * (wrong if gain > query.gain[lower] else wrong - <float>1)
                 query.gradient[lower] += pull

@@ -9,6 +9,7 @@ include "cells.pxi"
 include "divide.pxi"
 include "buckets.pxi"
 include "sweep.pxi"
+include "shap.pxi"
 
 cdef extern from *:
     """
@@ -44,5 +45,8 @@ cdef Kernels table = Kernels(
     narrow_ranks=narrow_ranks,
     sweep=sweep,
     add_vectors=add_vectors,
+    descend=descend,
+    integrate=integrate,
+    accumulate=accumulate,
 )
 TABLE = PyCapsule_New(&table, NULL, NULL)

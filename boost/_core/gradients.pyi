@@ -1,0 +1,21 @@
+from enum import IntEnum
+from boost._typing import Array
+from boost._typing import Floats
+
+N_ROWS: int
+
+class Formula(IntEnum):
+    SQUARED_ERROR = 0
+    LOGISTIC = 1
+    TWEEDIE = 2
+    PINBALL = 3
+    SOFTMAX = 4
+
+class Derivatives:
+    gradient: Array
+    hessian: Array
+    threads: int
+    def __init__(self, n_outputs: int, n_rows: int, weight: Array | None, threads: int) -> None: ...
+    def use(self, formula: Formula, y: Floats, raw: Floats, settings: Floats, origins: Floats | None = None) -> None: ...
+    def finish(self, rate: float = 1, key: int = 0) -> Floats: ...
+    def measure(self) -> Floats: ...

@@ -1,0 +1,3 @@
+
+LEVEL: str
+LEVELS: tuple[str, ...]

@@ -1,0 +1,11 @@
+from enum import IntEnum
+from boost._typing import Array
+from boost._typing import Floats
+
+class Location(IntEnum):
+    QUANTILE = 0
+    HUBER = 1
+
+class LeafSolver:
+    def __init__(self, n_rows: int) -> None: ...
+    def solve(self, location: Location, setting: float, y: Floats, raw: Floats, weight: Floats | None, node_of_row: Array, n_nodes: int, threads: int) -> Floats: ...

@@ -1,0 +1,6 @@
+from boost._typing import Array
+from boost._core.partition import Partition
+
+class LocalRows:
+    def __init__(self, partition: Partition, counted: bool) -> None: ...
+    def load(self, gradient: Array, hessian: Array, sampled: bool) -> None: ...

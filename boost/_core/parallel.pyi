@@ -1,0 +1,5 @@
+
+HAS_OPENMP: bool
+THREAD_LIMIT: int
+
+def openmp_threads() -> int: ...

@@ -1,0 +1,6 @@
+from typing import Any
+from boost._typing import Array
+from boost._core.shard import Shard
+
+class SplitFinder:
+    def __init__(self, shard: Shard, n_bins: Array, settings: Any, threads: int) -> None: ...

@@ -1,0 +1,42 @@
+"""Read files of bounded size, and write files whole or not at all."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from boost._limits import MAX_FILE_BYTES
+
+
+def read_file(path: str | os.PathLike[str], size: int = -1) -> bytes:
+    if os.path.getsize(path) > MAX_FILE_BYTES:
+        raise ValueError(f"{os.fspath(path)} is too large for a model file; the limit is {MAX_FILE_BYTES >> 30} GiB")
+    with open(path, "rb") as file:
+        return file.read(size)
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[str]:
+    """Give a temporary path to write to, which replaces `path` only once the block has succeeded."""
+    final = os.path.realpath(path)
+    if os.path.exists(final) and not os.path.isfile(final):
+        raise OSError(f"cannot write to {os.fspath(path)}: it is not a regular file")
+    if not os.path.isdir(os.path.dirname(final)):
+        raise FileNotFoundError(f"cannot write to {os.fspath(path)}: its folder does not exist")
+    temporary = os.path.join(os.path.dirname(final), f".boost-{os.urandom(6).hex()}.tmp")
+    try:
+        with open(temporary, "xb"):
+            if os.path.exists(final):
+                os.chmod(temporary, stat.S_IMODE(os.stat(final).st_mode) | stat.S_IWUSR)
+        yield temporary
+        with open(temporary, "ab") as file:
+            os.fsync(file.fileno())
+        os.replace(temporary, final)
+    finally:
+        with suppress(FileNotFoundError):
+            os.remove(temporary)
+
+
+def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
+    with replacing(path) as temporary, open(temporary, "wb") as file:
+        file.write(content)

@@ -1,0 +1,163 @@
+"""One file holds the whole model; a damaged one is refused, and a failed save loses nothing."""
+
+import copy
+import dataclasses
+import pickle
+import struct
+import sys
+import zlib
+from pathlib import Path
+
+import joblib
+import lightgbm
+import numpy as np
+import pytest
+import xgboost
+from samples import CASES, fit_case, regression, run_python, shop
+
+import boost
+from boost import BoostRegressor, _format
+
+SAVED = Path(__file__).parent / "saved_models"
+
+
+@pytest.fixture(scope="module")
+def model():
+    return BoostRegressor(n_estimators=2, max_depth=2).fit(shop(), "spend").model_
+
+
+def resealed(content):
+    """With checksums that match again, as a deliberate change would have."""
+    head, body = content[:28], content[32:-4]
+    return head + struct.pack("<I", zlib.crc32(head)) + body + struct.pack("<I", zlib.crc32(body))
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_every_kind_of_model_survives_a_file_pickle_joblib_and_copy(case, mode, tmp_path):
+    table = shop(300)
+    estimator = fit_case(case, table, table.pop("spend").to_numpy() - 3, learning_rate=0.3, **mode)
+    estimator.save(tmp_path / "model")
+    joblib.dump(estimator, tmp_path / "dump")
+    copies = [boost.load(tmp_path / "model"), joblib.load(tmp_path / "dump"), pickle.loads(pickle.dumps(estimator))]
+    for other in (*copies, copy.deepcopy(estimator.model_)):
+        assert np.array_equal(other.predict(table), estimator.predict(table))
+    assert copies[0].to_bytes() == estimator.model_.to_bytes()
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_models_saved_in_format_1_still_predict_the_same(case):
+    with np.load(SAVED / "format-1" / "expected.npz") as expected:
+        table = {name: expected[name] for name in ("age", "city", "when", "member", "score")}
+        model = boost.load(SAVED / "format-1" / f"{case}.boost")
+        assert np.array_equal(model.predict_raw(table), expected[f"{case} raw"])
+        found = model.predict(table) if model.classes is None else model.predict_proba(table)
+        np.testing.assert_allclose(found, expected[case], rtol=1e-12)
+
+
+def test_a_model_is_immutable(model):
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        model.intercept = 0
+    for array in (model.forest.left, model.features.source, model.intercept):
+        with pytest.raises(ValueError, match="read-only"):
+            array[0] = 9
+
+
+def test_any_changed_byte_is_noticed(model):
+    content = model.to_bytes()
+    for place in range(len(content)):
+        with pytest.raises(ValueError, match="corrupt"):
+            boost.Model.from_bytes(content[:place] + bytes([content[place] ^ 16]) + content[place + 1 :])
+
+
+def test_a_file_cut_short_too_long_or_too_new_says_which(model, tmp_path, monkeypatch):
+    content = model.to_bytes()
+    newer = resealed(content[:8] + struct.pack("<I", _format.VERSION + 1) + content[12:])
+    for damaged, message in [(content[:n], "truncated") for n in (0, 5, 31, 200, -1)] + [(content + b"x", "corrupt"), (newer, "newer")]:
+        (tmp_path / "model").write_bytes(damaged)
+        with pytest.raises(ValueError, match=message):
+            boost.load(tmp_path / "model")
+    monkeypatch.setattr("boost._files.MAX_FILE_BYTES", 100)
+    with pytest.raises(ValueError, match="too large"):
+        boost.load(tmp_path / "model")
+
+
+def test_a_pickle_is_not_opened(model, tmp_path):
+    (tmp_path / "model").write_bytes(pickle.dumps(model))
+    with pytest.raises(ValueError, match="not a model file"):
+        boost.load(tmp_path / "model")
+
+
+FUZZ = """
+    import os, re, resource, struct, sys, warnings, zlib
+    from pathlib import Path
+    import numpy as np
+    import boost
+
+    if "libasan" not in os.environ.get("LD_PRELOAD", ""):
+        resource.setrlimit(resource.RLIMIT_AS, (3 << 30, 3 << 30))
+    warnings.simplefilter("ignore")
+    path, random, n_refused = Path(sys.argv[1]), np.random.default_rng(0), 0
+    original = path.read_bytes()
+    digits = [match.span() for match in re.finditer(rb"-?[0-9]+", original)]
+    for attempt in range(int(sys.argv[2])):
+        content = bytearray(original)
+        for _ in range(random.integers(1, 4)):
+            content[random.integers(32, len(content))] = random.choice([0, 1, 127, 255, random.integers(256)])
+        if attempt % 2 and path.suffix in (".json", ".txt"):
+            start, end = digits[random.integers(len(digits))]
+            content = original[:start] + random.choice([b"-1", b"0", b"2", b"9999", b"2147483648", b"1e99"]) + original[end:]
+        if path.suffix == ".boost":
+            content[-4:] = struct.pack("<I", zlib.crc32(content[32:-4]))
+        path.write_bytes(content[: random.integers(len(content))] if attempt % 10 == 0 else content)
+        try:
+            model = boost.load(path)
+            rows = random.choice([np.nan, -1, 0, 3, 1e9], (1100, min(model.schema.n_columns, 10_000)))
+            model.predict(rows), model.apply(rows[:9]), model.explain(rows[:9])
+        except (ValueError, TypeError):
+            n_refused += 1
+    print(n_refused)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="caps memory with setrlimit")
+@pytest.mark.parametrize("name", ["model.boost", "model.json", "model.ubj", "model.txt"])
+def test_mangled_files_neither_crash_nor_hang(name, tmp_path):
+    X, y = regression()
+    X[:, 2] = np.arange(600) % 9
+    y += 3 * (X[:, 2] % 2)
+    if name == "model.boost":
+        BoostRegressor(n_estimators=3, max_depth=3, categorical_features=[2]).fit(X, y).save(tmp_path / name)
+    elif name == "model.txt":
+        lightgbm.train({"verbose": -1, "num_leaves": 5}, lightgbm.Dataset(X, y, categorical_feature=[2]), 3).save_model(tmp_path / name)
+    else:
+        matrix = xgboost.DMatrix(X, y, feature_types=list("qqcq"), enable_categorical=True)
+        xgboost.train({"max_depth": 3}, matrix, 3).save_model(tmp_path / name)
+    assert 100 < int(run_python(FUZZ, tmp_path / name, 800, OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")) < 800
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="limits file size with setrlimit")
+def test_a_save_that_runs_out_of_room_leaves_the_previous_file(model, tmp_path):
+    model.save(tmp_path / "source")
+    (tmp_path / "model").write_bytes(b"previous")
+    code = """
+        import resource, sys, boost
+        model = boost.load(sys.argv[1])
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+        try:
+            model.save(sys.argv[2])
+        except OSError:
+            print("refused")
+    """
+    assert run_python(code, tmp_path / "source", tmp_path / "model", PYTHONDONTWRITEBYTECODE="1") == "refused"
+    assert (tmp_path / "model").read_bytes() == b"previous"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["model", "source"]
+
+
+def test_serving_imports_no_heavy_library(model, tmp_path):
+    model.save(tmp_path / "model")
+    code = """
+        import sys, boost
+        boost.load(sys.argv[1]).predict({"age": 30, "city": "Oslo", "when": "2024-05-01", "member": True, "score": None})
+        print(sorted({"sklearn", "scipy", "pandas", "narwhals", "tqdm"} & set(sys.modules)))
+    """
+    assert run_python(code, tmp_path / "model") == "[]"
