@@ -9,8 +9,8 @@ from boost._core.binning import read_columns
 from boost._core.shap import Shapley, reach_shares
 from boost._core.transforms import Operation
 from boost._core.walk import Walker
-from boost._data.kinds import FIRST_LEVEL, Category, Moment, Number
-from boost._data.raw import as_objects
+from boost._data.kinds import FIRST_LEVEL, NUMBER, Category, Code, Duration, Moment, Number
+from boost._data.raw import Instants, as_objects
 from boost._data.table import Table, is_sparse
 from boost._forest import LEAF, VECTOR, Forest
 from boost._typing import Array, Floats
@@ -34,6 +34,7 @@ class Explanation:
         data: The rows' input columns, with labels for categories.
         feature_names: The input columns' names.
         output_names: The classes or other outputs, if there are several.
+        categorical: The positions of the columns that hold categories.
     """
 
     values: Floats
@@ -41,6 +42,7 @@ class Explanation:
     data: Array
     feature_names: list[str]
     output_names: list[str] | None = None
+    categorical: frozenset[int] = frozenset()
 
     def to_shap(self) -> Any:
         """The same as a `shap.Explanation`, for that package's plots."""
@@ -69,8 +71,15 @@ def explain(
     values = _share_pairs(values) if interactions else values[:, :, 0]
     base_values = np.tile(base, (table.n_rows, 1)) + (0 if offset is None else offset)
     if n_outputs == 1:
-        return Explanation(values[..., 0], base_values[:, 0], _shown(model, table, arrays), model.feature_names)
-    return Explanation(values, base_values, _shown(model, table, arrays), model.feature_names, model.output_names)
+        values, base_values = values[..., 0], base_values[:, 0]
+    return Explanation(
+        values,
+        base_values,
+        _shown(model, table, arrays),
+        model.feature_names,
+        model.output_names if n_outputs > 1 else None,
+        frozenset(column for column, kind in model.schema.kinds.items() if isinstance(kind, Category | Code)),
+    )
 
 
 def expected_value(forest: Forest) -> Floats:
@@ -105,7 +114,13 @@ def _dense(model: "Model", table: Table) -> list[Array]:
 def _shown(model: "Model", table: Table, arrays: list[Array]) -> Array:
     if not model.schema.kinds:
         return np.column_stack(arrays).astype(np.float64, copy=False)
-    return np.column_stack([as_objects(table.column(position)) for position in model.schema.locate(table)])
+    columns = []
+    for column, (position, numbers) in enumerate(zip(model.schema.locate(table), arrays, strict=True)):
+        kind = model.schema.kind(column)
+        is_converted = kind == NUMBER or isinstance(kind, Duration)  # perhaps from text
+        raw = Instants(numbers, None) if isinstance(kind, Moment) else numbers if is_converted else table.column(position)
+        columns.append(as_objects(raw))
+    return np.column_stack(columns)
 
 
 def nodes(model: "Model") -> Array:

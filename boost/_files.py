@@ -15,14 +15,18 @@ def read_file(path: str | os.PathLike[str], size: int = -1) -> bytes:
         return file.read(size)
 
 
+def check_writable(path: str | os.PathLike[str]) -> None:
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise OSError(f"cannot write to {os.fspath(path)}: it is not a regular file")
+    if not os.path.isdir(os.path.dirname(os.path.realpath(path))):
+        raise FileNotFoundError(f"cannot write to {os.fspath(path)}: its folder does not exist")
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[str]:
     """Give a temporary path to write to, which replaces `path` only once the block has succeeded."""
+    check_writable(path)
     final = os.path.realpath(path)
-    if os.path.exists(final) and not os.path.isfile(final):
-        raise OSError(f"cannot write to {os.fspath(path)}: it is not a regular file")
-    if not os.path.isdir(os.path.dirname(final)):
-        raise FileNotFoundError(f"cannot write to {os.fspath(path)}: its folder does not exist")
     temporary = os.path.join(os.path.dirname(final), f".boost-{os.urandom(6).hex()}.tmp")
     try:
         with open(temporary, "xb"):

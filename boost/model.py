@@ -47,7 +47,7 @@ class Model:
     forest: Forest
     intercept: Floats
     response: Response
-    # "exposure" and "offset", if used in training: the column's name, or None if they were given as values.
+    # The per-row arguments that fit was given as column names. "offset" is None if it was given as values.
     arguments: dict[str, str | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

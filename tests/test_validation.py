@@ -15,7 +15,7 @@ from boost._train.validation import make_folds
 
 
 def folds(cv, y, kind="regressor", **arguments):
-    return make_folds(cv, Reader(kind).read_training(np.zeros((len(y), 1)), {"y": y} | arguments), 0, {})
+    return make_folds(cv, Reader(kind).read_training(np.zeros((len(y), 1)), {"y": y} | arguments), 0)
 
 
 def test_curves_are_the_metrics_of_the_staged_predictions():

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from boost._core.columns import KINDS
-from boost._data.clock import local_seconds
 from boost._typing import Array, Floats
 
 
@@ -44,12 +43,12 @@ def from_array(array: Array, zone: str | None = None) -> Raw:
 
 
 def as_objects(raw: Raw) -> Array:
-    """For display: Python values, with dates on their own zone's clock."""
+    """For display: Python values."""
     if isinstance(raw, Coded):
         return np.array([*raw.values, None], object)[raw.codes]
     if isinstance(raw, np.ndarray):
         return raw.astype(object)
-    seconds = local_seconds(raw.seconds, raw.zone) if isinstance(raw, Instants) and raw.zone else raw.seconds
+    seconds = raw.seconds
     ticks = np.where(np.isnan(seconds), np.iinfo(np.int64).min, np.round(np.nan_to_num(seconds) * 1e6).astype(np.int64))
     return ticks.view("M8[us]" if isinstance(raw, Instants) else "m8[us]").astype(object)
 

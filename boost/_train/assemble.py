@@ -10,7 +10,9 @@ from boost._forest import Forest
 from boost._response import Response
 from boost._train.booster import Problem
 from boost._train.ensemble import Ensemble
+from boost._train.params import Params
 from boost._typing import Floats
+from boost.losses import Quantile
 from boost.model import Model
 
 
@@ -27,7 +29,8 @@ def assemble(problem: Problem, ensemble: Ensemble, reader: Reader, start: Model 
         for first, (features, forest) in zip(first_numbers, parts, strict=False)
     ]
     intercept = np.mean([booster.intercept for booster in boosters], axis=0) if start is None else start.intercept
-    arguments = {name: reader.named.get(name) for name in ("exposure", "offset") if name in reader.given}
+    arguments = {name: column for name, column in reader.named.items() if isinstance(column, str)}
+    arguments |= {"offset": arguments.get("offset")} if "offset" in reader.given else {}
     return Model(
         problem.schema,
         Features.join([features for features, _ in parts]),
@@ -39,12 +42,18 @@ def assemble(problem: Problem, ensemble: Ensemble, reader: Reader, start: Model 
 
 
 def finished(
-    model: Model, problem: Problem, ensemble: Ensemble, balance_totals: bool, start: Model | None
+    model: Model, problem: Problem, ensemble: Ensemble, params: Params, start: Model | None
 ) -> tuple[Model, Floats | None]:
     """Balance and calibrate the model. Also returns the held-out rows' scores, adjusted alike."""
     loss, target = problem.loss, problem.dataset.target
     held_out_scores = ensemble.best_scores if ensemble.held_out else None
-    balances = balance_totals and loss.balances
+    if isinstance(loss, Quantile):
+        model = replace(model, response=replace(model.response, fitted={"levels": loss.settings().tolist()}))
+        if held_out_scores is not None and params.n_estimators is None:
+            # Trees draw every quantile toward the training rows, and bands come out too narrow for new ones.
+            shift = loss.intercept(replace(ensemble.targets["cv"], offset=held_out_scores))
+            return replace(model, intercept=model.intercept + shift), held_out_scores + shift[:, None]
+    balances = params.balance_totals and loss.balances
     if not balances and not loss.calibrates:
         return model, held_out_scores
 

@@ -1,17 +1,146 @@
-"""The automatic mode."""
+"""The automatic mode: a short pilot finds the depth and the rate, then differently grown forests are averaged.
 
-from collections.abc import Callable
-from typing import Any
+Forests that err in different ways average to a better one than any of them. They all train on all rows.
+Beside them, the same recipes train on folds, and their held-out loss says when to stop.
+"""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from boost._train.booster import Problem
-from boost._train.ensemble import Member, Plan
-from boost._train.params import Params, Settings
+from boost._train.ensemble import Ensemble, Member, Plan
+from boost._train.job import Job
+from boost._train.params import Settings
 from boost._train.validation import Fold, count_units
+from boost.metrics import as_metrics
+import os
+E=lambda k,v: eval(os.environ.get(k,repr(v)))
+
+class Recipe(NamedTuple):
+    """A way to grow trees. Its `pace` multiplies the rate, so that all recipes are done in about the same round."""
+
+    extra_depth: int
+    pace: float
+    settings: dict[str, Any]
 
 
-def plan(problem: Problem, params: Params, has_eval_set: bool, folds_for: Callable[[Any], list[Fold]]) -> Plan:
-    settings = Settings(learning_rate=0.05, max_delta_step=problem.loss.max_delta_step)
-    if not has_eval_set and count_units(problem.dataset) < 5:
-        return Plan([Member(settings)], 50, None)
-    folds = [] if has_eval_set else folds_for(0.2 if params.cv in (None, "auto") else params.cv)
-    return Plan([Member(settings)] + [Member(settings, fold, False) for fold in folds], 5000, params.early_stopping_rounds or 50)
+RECIPES = E("REC",0) or (
+    Recipe(0, 1.0, {"colsample_bynode": 0.4, "reg_lambda": 0.3, "min_child_weight": 0.3}),
+    Recipe(0, 1.6, {"symmetric": True, "random_cuts": 7, "gain_noise": 2.0}),
+    Recipe(1, 1.2, {"random_cuts": 1, "colsample_bynode": 0.6, "reg_lambda": 3.0}),
+    Recipe(-1, 1.0, {"colsample_bynode": 0.7, "reg_lambda": 0.3, "min_child_weight": 0.3}),
+    Recipe(1, 1.6, {"symmetric": True, "random_cuts": 7, "gain_noise": 2.0, "colsample_bynode": 0.5}),
+)
+N_FOLDS = E("NF",3)
+# Up to so many rows, so many recipes. More rows leave less variance to average away.
+RECIPES_BY_ROWS = {100_000: E("NR",5), 300_000: 3, 1_000_000: 2, math.inf: 1}
+HELD_OUT_SHARE, HELD_OUT_ROWS = 0.2, 100_000
+# With fewer rows or groups than this, validation is noise.
+MIN_UNITS, UNVALIDATED_ROUNDS = 10, 50
+
+PILOT_DEPTHS, PILOT_RATE, PILOT_ROUNDS, PILOT_ROWS, PILOT_TIME = (3, 6, 11), 0.3, E("PR",120), 100_000, 0.25
+WANTED_ROUNDS, MIN_RATE, MAX_RATE = E("WR",300), E("MINR",0.04), 0.25
+# Rounds times rate: how far to go at most, and how far to go on without improvement.
+MAX_DISTANCE, IDLE_DISTANCE = 200, 1.5
+# A tree with vector leaves has splits for only one direction among the outputs, and needs longer steps.
+VECTOR_PACE = E("VP",.7)
+# A symmetric tree holds a whole level's histograms at once.
+MAX_SYMMETRIC_DEPTH, MAX_SYMMETRIC_COLUMNS = 9, 1000
+
+
+def plan(job: Job) -> Plan:
+    params, problem = job.params, job.problem
+    n_rows = len(problem.dataset.target)
+    base = _base_settings(problem)
+    if not job.eval_sets and params.cv in (None, "auto") and count_units(problem.dataset) < MIN_UNITS:
+        return Plan([Member(job.obeying(base))], UNVALIDATED_ROUNDS, None)
+
+    depth, rate = _pilot(job, base)
+    n_recipes = next(n for most_rows, n in RECIPES_BY_ROWS.items() if n_rows <= most_rows)
+    recipes = [job.obeying(_follow(recipe, base, depth, rate, job)) for recipe in RECIPES[:n_recipes]]
+    members = [Member(settings) for settings in recipes]
+    for index, fold in enumerate([] if job.eval_sets else job.folds(_cv(job, n_recipes))):
+        settings = recipes[index % n_recipes]
+        if params.learning_rate is None:
+            # More rows bear more boosting, and an average more than its members, so the folds run ahead.
+            settings = replace(settings, learning_rate=settings.learning_rate * E("AH",0.85) )
+        members.append(Member(settings, fold, in_model=bool(E("IN",0))))
+    rate = params.learning_rate or rate
+    patience = params.early_stopping_rounds or min(500, max(20, round(IDLE_DISTANCE / rate)))
+    return Plan(members, min(20_000, max(1000, round(MAX_DISTANCE / rate))), patience)
+
+
+def _base_settings(problem: Problem) -> Settings:
+    loss, task = problem.loss, problem.dataset.target.task
+    settings = Settings(max_delta_step=loss.max_delta_step, max_depth=3)
+    if task == "multiclass" or (task == "multilabel" and loss.n_outputs > 8):
+        return replace(settings, vector_leaves=True, min_child_weight=E("VM",0.03), reg_lambda=E("VL",0.5))
+    # A leaf that is a quantile of a few rows, or a mean of skewed amounts, is mostly noise.
+    return replace(settings, min_child_weight=20.0) if loss.solves_leaves or loss.name in ("gamma", "tweedie", "normal") else settings
+
+
+def _follow(recipe: Recipe, base: Settings, depth: int, rate: float, job: Job) -> Settings:
+    """A recipe's regularisers are relative to the base's."""
+    changes = {
+        name: value * getattr(base, name) if name in ("reg_lambda", "min_child_weight") else value
+        for name, value in recipe.settings.items()
+    }
+    pace = recipe.pace * (VECTOR_PACE * math.sqrt(job.problem.loss.n_outputs) if job.obeying(base).vector_leaves and job.problem.loss.n_outputs > 1 else 1)
+    depth = job.params.max_depth or depth + recipe.extra_depth
+    too_large = depth > MAX_SYMMETRIC_DEPTH or job.problem.schema.n_columns > MAX_SYMMETRIC_COLUMNS
+    if changes.get("symmetric") and (too_large or job.params.max_leaves):
+        changes, pace = changes | {"symmetric": False, "random_cuts": 2}, pace / recipe.pace
+    return replace(base, max_depth=depth, learning_rate=min(1.0, rate * pace), **changes)
+
+
+def _cv(job: Job, n_recipes: int) -> Any:
+    if job.params.cv not in (None, "auto"):
+        return job.params.cv
+    if job.problem.dataset.time is None and n_recipes > N_FOLDS:
+        return N_FOLDS
+    return min(HELD_OUT_SHARE, HELD_OUT_ROWS / len(job.problem.dataset.target))
+
+
+def _pilot(job: Job, base: Settings) -> tuple[int, float]:
+    """Race a shallow, a middling and a deep forest with long steps, and return a depth and a rate."""
+    params, problem = job.params, job.problem
+    depth_is_set = params.max_depth or params.max_leaves
+    if (depth_is_set and params.learning_rate) or count_units(problem.dataset) < MIN_UNITS:
+        return PILOT_DEPTHS[1], 0.1
+    fold = _pilot_fold(job)
+    depths = np.array(PILOT_DEPTHS[1:2] if depth_is_set else PILOT_DEPTHS)
+    recipe = Recipe(0, 1.0, {"colsample_bynode": 0.5, "random_cuts": 4})
+    metrics = as_metrics(None, problem.loss, problem.dataset.target)
+    progress, rounds = [], []
+    for number, depth in enumerate(depths.tolist(), 1):
+        settings = _follow(recipe, base, depth, PILOT_RATE, job)
+        settings = replace(job.obeying(settings), learning_rate=settings.learning_rate)
+        trial = Ensemble(problem, Plan([Member(settings, fold, in_model=False)], PILOT_ROUNDS, 10), {}, metrics, job.seed)
+        trial.boost([job.progress], job.deadline.share(PILOT_TIME * number / len(depths)))
+        progress.append(trial.shortfall())
+        rounds.append(trial.stopping.best_round)
+
+    # Depths count by how near they come to the best, with more benefit of the doubt on fewer rows.
+    shortfall = np.array(progress)
+    doubt = 0.02 + 0.7 / math.sqrt(len(fold.held_out))
+    weights = np.exp(-(shortfall - shortfall.min()) / (doubt * max(abs(shortfall.min()), 1e-300)))
+    more_rows = len(problem.dataset.target) * (1 - HELD_OUT_SHARE) / len(fold.train)
+    depth = round(np.average(depths, weights=weights) + E("DO",0.5) + math.log2(max(1, more_rows)) / 2)
+    # A pilot that was still gaining when it ended had about as far again to go.
+    distances = PILOT_RATE * np.array(rounds) * np.where(np.array(rounds) > PILOT_ROUNDS - 10, 1.5, 1)
+    distance = np.exp(np.average(np.log(distances), weights=weights)) * math.sqrt(max(1, more_rows))
+    return max(5, depth), round(float(np.clip(distance / WANTED_ROUNDS, MIN_RATE, MAX_RATE)), 2)
+
+
+def _pilot_fold(job: Job) -> Fold:
+    fold = job.folds(HELD_OUT_SHARE if job.params.cv in (None, "auto") else job.params.cv)[-1]
+    share = PILOT_ROWS / len(fold.train)
+    if share >= 1:
+        return fold
+    group = job.problem.dataset.target.group
+    draw = np.random.default_rng(job.seed).random(len(job.problem.dataset.target))
+    parts = [rows[draw[rows if group is None else group[rows]] < share] for rows in fold]
+    return Fold(*parts) if all(map(len, parts)) else fold

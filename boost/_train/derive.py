@@ -15,13 +15,12 @@ from boost._data.target import Target
 from boost._train.constraints import Constraints
 from boost._typing import Array, Floats, Indices
 from boost.losses._base import Objective
-import os
 
 # A calendar part is made once the data has gone round it often enough to tell it from the trend.
 DAYS_NEEDED = {Operation.HOUR: 2, Operation.WEEKDAY: 14, Operation.DAY_OF_MONTH: 90, Operation.DAY_OF_YEAR: 500}
 N_PARTS = 10
 # From this many rows on, a row's own share of its level's statistic is too small for a tree to exploit.
-FREQUENT_ROWS = int(os.environ.get("FREQ", 200))
+FREQUENT_ROWS = 200
 MAX_STATISTICS = 4
 
 

@@ -58,6 +58,9 @@ class Ensemble:
         self.curves: dict[str, dict[str, list[float]]] = {name: {m.name: [] for m in metrics} for name in self.targets}
         self.stopping = EarlyStopping(plan.patience, metrics[-1].greater_is_better)
         self.best_scores: Floats | None = None
+        self.starting_value = None
+        for name in list(self.targets)[-1:]:
+            self.starting_value = metrics[-1].measure(self.targets[name], self._scores(name))
 
     def boost(self, callbacks: Sequence[Callback], deadline: Deadline) -> None:
         for round_ in range(1, self.plan.max_rounds + 1):
@@ -67,6 +70,10 @@ class Ensemble:
             asked_to_stop = [callback(round_, metrics) for callback in callbacks]
             if any(asked_to_stop) or self.stopping.is_over(round_) or deadline.is_near():
                 break
+
+    def shortfall(self) -> float:
+        """How far the best round is from perfect, where a score to raise is perfect at 1."""
+        return 1 - self.stopping.best_value if self.metrics[-1].greater_is_better else self.stopping.best_value
 
     def _validate(self, round_: int) -> Metrics:
         metrics: Metrics = {}

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from boost._data.dataset import Dataset, Reader, lookup, stored_like
-from boost._data.table import as_table
+from boost._data.dataset import Dataset, Reader, stored_like
 from boost._links import LINKS, squeeze
 from boost._threads import usable_threads
 from boost._train import automatic
@@ -16,10 +15,10 @@ from boost._train.booster import Problem
 from boost._train.constraints import Constraints
 from boost._train.derive import FeatureMaker
 from boost._train.ensemble import Ensemble, Member, Plan
+from boost._train.job import Job
 from boost._train.params import Params, Settings, seed_of, validate
 from boost._train.progress import Progress
 from boost._train.stopping import Deadline
-from boost._train.validation import Fold, make_folds
 from boost._typing import Floats
 from boost.losses import as_objective
 from boost.losses._base import Objective
@@ -35,7 +34,9 @@ class Fit:
     model: Model
     params: dict[str, Any]
     curves: dict[str, dict[str, list[float]]]
+    best_round: int
     cv_score: float | None
+    constant_score: float | None
     oof_prediction: Floats | None
 
 
@@ -72,45 +73,36 @@ def fit(kind: str, params: Params, X: Any, arguments: Mapping[str, Any], eval_se
         threads=threads,
     )
 
-    def folds_for(cv: Any) -> list[Fold]:
-        given = {name: lookup(name, arguments.get(name), as_table(X)) for name in ("y", "groups")}
-        return make_folds(cv, dataset, seed, given | {"X": X})
-
-    make_plan = automatic.plan if params.n_estimators is None else _fixed_plan
-    plan = make_plan(problem, params, bool(eval_sets), folds_for)
-    # Unset regularisers count in mean weights, and the user's are absolute; the engine's weights are divided.
-    used = [member.settings.in_weight_unit(reader.weight_unit).obeying(params) for member in plan.members]
-    members = [
-        replace(member, settings=settings.in_weight_unit(1 / reader.weight_divisor))
-        for member, settings in zip(plan.members, used, strict=True)
-    ]
-    ensemble = Ensemble(
-        problem, replace(plan, members=members), eval_sets, as_metrics(params.eval_metric, loss, dataset.target), seed
-    )
+    metrics = as_metrics(params.eval_metric, loss, dataset.target)
     callbacks = [params.callbacks] if callable(params.callbacks) else list(params.callbacks or [])
     with Progress(params.verbose, params.n_estimators) as progress:
+        job = Job(params, problem, reader, eval_sets, seed, deadline, progress, X, arguments)
+        plan = automatic.plan(job) if params.n_estimators is None else _fixed_plan(job)
+        ensemble = Ensemble(problem, plan, eval_sets, metrics, seed)
         ensemble.boost([progress, *callbacks], deadline)
 
     model = assemble(problem, ensemble, reader, start)
-    model, held_out_scores = finished(model, problem, ensemble, params.balance_totals, start)
-    in_model = [settings for settings, member in zip(used, plan.members, strict=True) if member.in_model]
-    validated = list(ensemble.curves.values())[-1:]
+    model, held_out_scores = finished(model, problem, ensemble, params, start)
+    in_model = [booster.settings.in_weight_unit(reader.weight_divisor).obeying(params) for booster in ensemble.in_model]
     return Fit(
         model,
         _used_params(params, in_model, n_estimators=model.n_rounds, n_jobs=threads, random_state=seed),
         ensemble.curves,
-        list(validated[0].values())[-1][ensemble.stopping.best_round - 1] if validated else None,
+        ensemble.stopping.best_round,
+        ensemble.stopping.best_value if ensemble.targets else None,
+        ensemble.starting_value,
         None if held_out_scores is None else _out_of_fold(model, dataset, ensemble, held_out_scores, reader),
     )
 
 
-def _fixed_plan(problem: Problem, params: Params, has_eval_set: bool, folds_for: Any) -> Plan:
+def _fixed_plan(job: Job) -> Plan:
     """One booster on all rows. Any folds are boosted beside it, to score and to stop it."""
+    params, problem = job.params, job.problem
     assert params.n_estimators is not None
-    settings, cv = Settings(max_delta_step=problem.loss.max_delta_step), params.cv
+    settings, cv = job.obeying(Settings(max_delta_step=problem.loss.max_delta_step)), params.cv
     if isinstance(cv, str) or (cv is None and params.early_stopping_rounds):
         cv = DEFAULT_FOLDS if problem.dataset.time is None and cv is not None else LATEST_SHARE
-    folds = [] if has_eval_set or cv is None else folds_for(cv)
+    folds = [] if job.eval_sets or cv is None else job.folds(cv)
     members = [Member(settings)] + [Member(settings, fold, in_model=False) for fold in folds]
     return Plan(members, params.n_estimators, params.early_stopping_rounds)
 

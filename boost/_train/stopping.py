@@ -9,12 +9,12 @@ class EarlyStopping:
 
     def __init__(self, patience: int | None, greater_is_better: bool) -> None:
         self.patience, self.sign = patience, -1 if greater_is_better else 1
-        self.best_round, self.best = 0, math.inf
+        self.best_round, self.best_value = 0, math.nan
 
     def improves(self, round_: int, value: float) -> bool:
         """Without patience, the latest round always counts as the best."""
-        if self.patience is None or self.best_round == 0 or self.sign * value < self.best:
-            self.best_round, self.best = round_, math.inf if math.isnan(value) else self.sign * value
+        if self.patience is None or math.isnan(self.best_value) or self.sign * (value - self.best_value) < 0:
+            self.best_round, self.best_value = round_, value
         return self.best_round == round_
 
     def is_over(self, round_: int) -> bool:
@@ -27,10 +27,17 @@ class Deadline:
     ASSEMBLY_SHARE = 0.1
 
     def __init__(self, seconds: float | None) -> None:
-        self.started = self.checked = time.monotonic()
+        self.started = time.monotonic()
+        self.checked: float | None = None
         self.seconds = math.inf if seconds is None else seconds
+
+    def share(self, share: float) -> "Deadline":
+        """The deadline for a first part of the work."""
+        part = Deadline(share * self.seconds)
+        part.started = self.started
+        return part
 
     def is_near(self) -> bool:
         previous, self.checked = self.checked, time.monotonic()
-        next_round = self.checked - previous if previous > self.started else 0
+        next_round = 0 if previous is None else self.checked - previous
         return self.checked + 2 * next_round - self.started > (1 - self.ASSEMBLY_SHARE) * self.seconds

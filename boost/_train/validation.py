@@ -17,11 +17,10 @@ class Fold(NamedTuple):
     held_out: Indices
 
 
-def make_folds(cv: Any, dataset: Dataset, seed: int, given: dict[str, Any]) -> list[Fold]:
-    """Folds for a number of them, a held-out share, a splitter or index pairs. `given` is X, y and groups."""
+def make_folds(cv: Any, dataset: Dataset, seed: int) -> list[Fold]:
+    """Folds for a number of them, a held-out share, or a list of pairs of row numbers."""
     if not isinstance(cv, Real):
-        pairs = cv.split(given["X"], given["y"], given["groups"]) if hasattr(cv, "split") else cv
-        folds = [Fold(*(_positions(rows, dataset) for rows in pair)) for pair in pairs]
+        folds = [Fold(*(_positions(rows, dataset) for rows in pair)) for pair in cv]
     elif dataset.time is not None:
         folds = _latest(cv, dataset)
     else:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from html import escape
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -22,6 +23,9 @@ from boost.model import Model
 class BoostEstimator(Params, BaseEstimator):
     _kind: ClassVar[str]
     model_: Model
+    evals_result_: dict[str, dict[str, list[float]]]
+    cv_score_: float | None
+    constant_score_: float | None
 
     def fit(
         self,
@@ -91,6 +95,23 @@ class BoostEstimator(Params, BaseEstimator):
         """Each input column's share of the total gain."""
         return self._model.importances()
 
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """In a notebook, a fitted estimator shows a summary above scikit-learn's diagram."""
+        bundle = super()._repr_mimebundle_(**options)
+        return bundle | ({"text/html": self._repr_html_()} if "text/html" in bundle else {})
+
+    def _repr_html_inner(self) -> str:
+        if not self.__sklearn_is_fitted__():
+            return super()._repr_html_inner()
+        model, shares = self.model_, self.feature_importances_
+        names, leading = model.feature_names, np.argsort(-shares, kind="stable")[:5]
+        facts = {"model": f"{model.response.task}, {model.response.loss}, {model.forest.n_trees} trees in {model.n_rounds} rounds"}
+        for curves in list(self.evals_result_.values())[-1:]:
+            facts[f"validated {list(curves)[-1]}"] = f"{self.cv_score_:.4g} (a constant: {self.constant_score_:.4g})"
+        facts["leading columns"] = ", ".join(f"{names[column]} {shares[column]:.0%}" for column in leading)
+        rows = "".join(f"<tr><th>{escape(key)}</th><td>{escape(fact)}</td></tr>" for key, fact in facts.items())
+        return f'<table class="tex2jax_ignore mathjax_ignore">{rows}</table>{super()._repr_html_inner()}'
+
     def __sklearn_is_fitted__(self) -> bool:
         return "model_" in self.__dict__
 
@@ -114,10 +135,11 @@ class BoostEstimator(Params, BaseEstimator):
             "params_": result.params,
             "n_estimators_": result.model.n_rounds,
             "evals_result_": result.curves,
+            "best_round_": result.best_round,
+            "constant_score_": result.constant_score,
             "cv_score_": result.cv_score,
             "oof_prediction_": result.oof_prediction,
             "n_features_in_": result.model.schema.n_columns,
-            "_column_arguments": {name: value for name, value in arguments.items() if isinstance(value, str)},
         }
         if result.model.classes is not None:
             learnt["classes_"] = result.model.classes

@@ -89,7 +89,7 @@ class ScoredByMetric(BoostEstimator):
     def _scored(self, X: Any, offset: Any, rounds: int | None, **arguments: Any) -> tuple[Target, Floats]:
         raw = self.predict_raw(X, offset=offset, rounds=rounds)
         given = {name: value for name, value in arguments.items() if value is not None}
-        named = {name: column for name, column in self._column_arguments.items() if name in ("groups", "event")}
+        named = {name: column for name, column in self.model_.arguments.items() if name in ("groups", "event")}
         target = Reader(self._kind).read_target(X, named | given)
         return target, raw[target.rows]
 
