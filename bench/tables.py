@@ -14,9 +14,9 @@ PEERS = ("xgboost", "lightgbm")
 COLUMNS = {"boost fit": "{:.3f} s", "over the faster peer": "{:.1f}x", "error / the better peer": "{:.3f}x"}
 
 
-def compare(ours, theirs, repeats):
+def compare(ours, theirs, repeats, rounds=100):
     splits = {"boost": ours} | dict.fromkeys(PEERS, theirs)
-    times, models = race({lib: partial(make(lib, s.task).fit, s.X, s.y) for lib, s in splits.items()}, repeats)
+    times, models = race({lib: partial(make(lib, s.task, rounds).fit, s.X, s.y) for lib, s in splits.items()}, repeats)
     errors = {library: data.error(models[library], split) for library, split in splits.items()}
     return times["boost"], min(map(times.get, PEERS)) / times["boost"], errors["boost"] / min(map(errors.get, PEERS))
 
@@ -46,11 +46,11 @@ def main():
         report.summarise()
 
     memory = {f"{library} memory": "{:.0f} MB" for library in ("boost", *PEERS)}
-    report = Report("Sparse, 100,000 x 50,000 with 50 entries a row", COLUMNS | memory)
+    report = Report("Sparse, 100,000 x 50,000 with 50 entries a row: 30 trees of depth 6", COLUMNS | memory)
     for name in chosen(["sparse words", "sparse flags", "sparse real values"], options.only):
         split = sparse_split(name.removeprefix("sparse "))
         peaks = [peak_megabytes(make(library, "binary", rounds=3), split.X, split.y) for library in ("boost", *PEERS)]
-        report.add(name, *compare(split, split, options.repeats), *peaks)
+        report.add(name, *compare(split, split, options.repeats, rounds=30), *peaks)
 
 
 if __name__ == "__main__":

@@ -48,3 +48,7 @@ cdef inline uint64_t mix(uint64_t key, uint64_t index) noexcept nogil:
     bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ULL
     bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL
     return bits ^ (bits >> 31)
+
+
+cdef inline double uniform(uint64_t key, uint64_t index) noexcept nogil:
+    return <int64_t>(mix(key, index) >> 40) * (1.0 / 16777216)

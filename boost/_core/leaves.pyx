@@ -96,19 +96,17 @@ cdef void add_block(void* leaves, Py_ssize_t block, int _thread) noexcept nogil:
 
 
 def newton_values(const Node[::1] nodes, double[:, :, ::1] sums, const int8_t[::1] directions, double l1,
-                  double l2, double max_step, double parent_weight):
+                  double l2, double max_step):
     """Every node's Newton step, of shape (outputs, nodes), within the bounds that constraints give it.
 
-    `sums` holds the leaves' sums, and gets those of the other nodes. `parent_weight` is a second L2 penalty,
-    on a step's distance from its parent's.
+    `sums` holds the leaves' sums, and gets those of the other nodes.
     """
     values = np.empty((sums.shape[0], nodes.shape[0]))
     cdef double[:, ::1] out = values
     cdef Buffer storage = Buffer()
     cdef Interval* bounds = <Interval*>storage.reserve(nodes.shape[0] * sizeof(Interval))
-    cdef Penalty penalty = Penalty(l1, l2 + parent_weight)
+    cdef Penalty penalty = Penalty(l1, l2)
     cdef Py_ssize_t output, node, left, child
-    cdef double pull
     for output in range(sums.shape[0]):
         for node in reversed(range(nodes.shape[0])):
             if nodes[node].feature != LEAF:
@@ -116,13 +114,13 @@ def newton_values(const Node[::1] nodes, double[:, :, ::1] sums, const int8_t[::
                 sums[output, node, 0] = sums[output, left, 0] + sums[output, left + 1, 0]
                 sums[output, node, 1] = sums[output, left, 1] + sums[output, left + 1, 1]
         bounds[0] = Interval(-max_step, max_step) if max_step else Interval(-INFINITY, INFINITY)
-        out[output, 0] = step(&sums[output, 0, 0], 0, penalty, bounds[0])
+        out[output, 0] = step(&sums[output, 0, 0], penalty, bounds[0])
         for node in range(nodes.shape[0]):
             if nodes[node].feature == LEAF:
                 continue
-            left, pull = nodes[node].left, parent_weight * out[output, node]
+            left = nodes[node].left
             for child in range(left, left + 2):
-                out[output, child] = step(&sums[output, child, 0], pull, penalty, bounds[node])
+                out[output, child] = step(&sums[output, child, 0], penalty, bounds[node])
             # The midpoint lies between the two steps, so it moves them only if they are in the wrong order.
             divide_bounds(bounds[node], directions[nodes[node].feature], out[output, left], out[output, left + 1],
                           bounds + left)
@@ -131,9 +129,9 @@ def newton_values(const Node[::1] nodes, double[:, :, ::1] sums, const int8_t[::
     return values
 
 
-cdef inline double step(const double* sums, double pull, Penalty penalty, Interval bounds) noexcept nogil:
+cdef inline double step(const double* sums, Penalty penalty, Interval bounds) noexcept nogil:
     if sums[1] + penalty.l2 > 0:
-        return newton_step(sums[0] - pull, sums[1], penalty, bounds)
+        return newton_step(sums[0], sums[1], penalty, bounds)
     return newton_step(0, 1, penalty, bounds)
 
 

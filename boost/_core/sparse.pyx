@@ -193,7 +193,7 @@ cdef class SparseShard(Shard):
             cells.count[i] += total.count - cells.sum.count
         for i in range(n, n + LANES):
             cells.gradient[i], cells.hessian[i] = cells.gradient[n - 1], cells.hessian[n - 1]
-            cells.count[i] = cells.count[n - 1]
+            cells.count[i], cells.bins[i] = cells.count[n - 1], cells.bins[n - 1]
         cdef FeatureSums sums = FeatureSums(feature, padded(n), cells.gradient, cells.hessian, NULL, cells.bins)
         if counted:
             sums.count = cells.count

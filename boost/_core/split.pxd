@@ -42,7 +42,7 @@ cdef class SplitFinder:
     cdef const int[::1] n_bins
     cdef const int8_t[::1] directions
     cdef Penalty penalty
-    cdef double min_hessian, min_count, min_gain, gain_noise
+    cdef double min_hessian, min_count, min_gain
     cdef double[:, ::1] scores
     cdef Buffer candidate_storage, count_storage, vote_storage
     cdef Query* queries

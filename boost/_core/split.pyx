@@ -4,9 +4,10 @@ from boost._core.buffer import aligned_zeros
 cimport cython
 from libc.float cimport DBL_MIN
 from libc.math cimport INFINITY, fabs
+from libc.stdint cimport int64_t
 from libc.string cimport memset
 
-from boost._core.intrinsics cimport mix
+from boost._core.intrinsics cimport mix, uniform
 from boost._core.kernels cimport simd
 from boost._core.parallel cimport run_tasks
 from boost._core.types cimport LANES, LEAF, newton_step, padded, step_score
@@ -15,8 +16,10 @@ from boost._core.types cimport LANES, LEAF, newton_step, padded, step_score
 cdef double TIE = 1e-6
 # A gain this small beside the parent's score is rounding error.
 cdef double ROUNDING = 1e-13
+# A cut's votes are multiplied by up to 1 plus this, at random, so that near rivals get their turn.
+cdef double VOTE_NOISE = 2
 # Less work than this, in cycles, is done sooner than another thread could be told about it.
-cdef double CYCLES_PER_THREAD = 15000
+cdef double CYCLES_PER_THREAD = 25000
 
 # A few of a feature's cells.
 cdef struct Offer:
@@ -42,7 +45,7 @@ cdef class SplitFinder:
         self.min_hessian = max(settings.min_child_weight, DBL_MIN)  # no child is empty
         self.min_count = settings.min_samples_leaf if settings.min_samples_leaf > 1 else -INFINITY
         self.min_gain = settings.min_split_gain
-        self.random_cuts, self.symmetric, self.gain_noise = settings.random_cuts, settings.symmetric, settings.gain_noise
+        self.random_cuts, self.symmetric = settings.random_cuts, settings.symmetric
         self.candidates_per_feature = self.random_cuts + 1 if self.symmetric else 1
         self.scores = aligned_zeros((threads, 2 * (padded(max(n_bins)) + LANES)))
         self.candidate_storage, self.count_storage, self.vote_storage = Buffer(), Buffer(), Buffer()
@@ -189,7 +192,7 @@ cdef class SplitFinder:
             for block in range(self.shard.n_blocks):
                 for index in range(self.n_candidates(query, block)[0]):
                     split = &self.candidates(query, block)[index]
-                    votes[split.ballot] += split.gain * (1 + self.gain_noise * (mix(self.queries[query].key, 999999+split.ballot) >> 40) / 16777216.0)
+                    votes[split.ballot] += split.gain * (1 + VOTE_NOISE * uniform(self.queries[query].key, ~split.ballot))
         for query in range(2 * self.n_families):
             best = &self.queries[query].best
             best.feature = LEAF
@@ -223,18 +226,18 @@ cdef const FeatureSums* draw_cuts(const FeatureSums* sums, int n_cuts, int n_bin
 
     The stretches cover `n_bins` bins or, if that is 0, those that the node's rows span.
     """
-    cdef int lane, cell, chosen, last = sums.n_cells - 1
-    cdef int lowest = first_reaching(sums.hessian, last, DBL_MIN)
-    cdef int highest = first_reaching(sums.hessian, last, sums.hessian[last])
-    cdef int first_bin = 0 if n_bins else bin_of(sums, lowest)
-    cdef int span = (n_bins - 1 if n_bins else bin_of(sums, highest)) - first_bin
+    cdef int lane, cell, chosen, previous = -1, last = sums.n_cells - 1, first_bin = 0, span = n_bins - 1
+    if n_bins == 0:
+        first_bin = bin_of(sums, first_reaching(sums.hessian, last, DBL_MIN))
+        span = bin_of(sums, first_reaching(sums.hessian, last, sums.hessian[last])) - first_bin
+    cdef int64_t stretch = (<int64_t>span << 16) // n_cuts
     for lane in range(LANES):
-        cell = highest
-        chosen = first_bin + <int>((lane + (mix(key, lane) >> 40) / 16777216.0) * span / n_cuts)
-        if lane < n_cuts and bin_of(sums, lowest) <= chosen < bin_of(sums, highest):
-            cell = chosen if sums.bins == NULL else lowest
-            while sums.bins != NULL and sums.bins[cell + 1] <= chosen:
-                cell += 1
+        cell = last
+        if lane < n_cuts:
+            chosen = first_bin + ((256 * lane + <int>(key >> 8 * lane & 255)) * stretch >> 24)
+            cell = cell_of(sums, chosen)
+            cell = last if chosen == previous or cell < 0 or sums.hessian[cell] == 0 else cell
+            previous = chosen
         offer.cells[lane], offer.gradient[lane], offer.hessian[lane] = cell, sums.gradient[cell], sums.hessian[cell]
         offer.count[lane] = sums.count[cell] if sums.count != NULL else 0
     offer.sums = FeatureSums(sums.feature, LANES, &offer.gradient[0], &offer.hessian[0], NULL, NULL)
@@ -245,6 +248,16 @@ cdef const FeatureSums* draw_cuts(const FeatureSums* sums, int n_cuts, int n_bin
 
 cdef inline int bin_of(const FeatureSums* sums, int cell) noexcept nogil:
     return cell if sums.bins == NULL else sums.bins[cell]
+
+
+cdef inline int cell_of(const FeatureSums* sums, int bin) noexcept nogil:
+    """The last cell that covers no later bin; -1 if there is none."""
+    if sums.bins == NULL:
+        return bin
+    cdef int cell = -1
+    while cell + 1 < sums.n_cells and sums.bins[cell + 1] <= bin:
+        cell += 1
+    return cell
 
 
 cdef inline int first_reaching(const double* rising, int last, double level) noexcept nogil:

@@ -21,6 +21,7 @@ MISSING, UNSEEN, FIRST_LEVEL = 0, 1, 2
 MIN_LEVEL_ROWS = 2
 EXACT_INTEGERS = 2**53
 BLANKS = frozenset(["", "?", "-", ".", "na", "n/a", "nan", "none", "null", "#n/a"])
+TRUTHS = {"false": 0.0, "true": 1.0}
 DECIMAL = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*", re.ASCII)
 
 
@@ -86,6 +87,8 @@ class Number(Kind):
             return float(int(value) - self.origin)
         if _is_number(value) or (isinstance(value, str) and DECIMAL.fullmatch(value)):
             return float(value) - self.origin
+        if isinstance(value, str) and value.lower() in TRUTHS:
+            return TRUTHS[value.lower()]
         return self._missing_or_refused(value)
 
 
@@ -268,7 +271,9 @@ def level_of(value: Any) -> str:
 
 
 def _is_decimal_text(values: list[str]) -> bool:
-    """Whole numbers alone are more often codes, such as postcodes, and stay text."""
+    """Whole numbers alone are more often codes, such as postcodes, and stay text. True and false count."""
+    if all(value.lower() in TRUTHS for value in values):
+        return True
     return _all_match(DECIMAL, values) and any("." in value and value.strip() != "." for value in values)
 
 

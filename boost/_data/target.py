@@ -57,7 +57,7 @@ class Target:
     def mean(self, values: Array) -> Any:
         """The weighted mean over rows. It avoids BLAS, whose idle threads would fight the engine's."""
         if self.weight is None:
-            return values.mean(axis=-1)
+            return values.sum(axis=-1) / len(self)
         return np.einsum("...i,i->...", values, self.weight) / self.memo("total", self.weight.sum)
 
     def require(self, valid: Array, rule: str) -> None:

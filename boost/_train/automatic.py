@@ -16,8 +16,7 @@ from boost._train.job import Job
 from boost._train.params import Settings
 from boost._train.validation import Fold, count_units
 from boost.metrics import as_metrics
-import os
-E=lambda k,v: eval(os.environ.get(k,repr(v)))
+
 
 class Recipe(NamedTuple):
     """A way to grow trees. Its `pace` multiplies the rate, so that all recipes are done in about the same round."""
@@ -27,26 +26,28 @@ class Recipe(NamedTuple):
     settings: dict[str, Any]
 
 
-RECIPES = E("REC",0) or (
-    Recipe(0, 1.0, {"colsample_bynode": 0.4, "reg_lambda": 0.3, "min_child_weight": 0.3}),
-    Recipe(0, 1.6, {"symmetric": True, "random_cuts": 7, "gain_noise": 2.0}),
-    Recipe(1, 1.2, {"random_cuts": 1, "colsample_bynode": 0.6, "reg_lambda": 3.0}),
-    Recipe(-1, 1.0, {"colsample_bynode": 0.7, "reg_lambda": 0.3, "min_child_weight": 0.3}),
-    Recipe(1, 1.6, {"symmetric": True, "random_cuts": 7, "gain_noise": 2.0, "colsample_bynode": 0.5}),
+RECIPES = (
+    Recipe(0, 1.0, {"colsample_bynode": 0.3, "reg_lambda": 0.2, "min_child_weight": 0.2}),
+    Recipe(0, 1.5, {"symmetric": True, "random_cuts": 7}),
+    Recipe(2, 1.2, {"random_cuts": 1, "colsample_bynode": 0.4, "reg_lambda": 3.0}),
+    Recipe(-1, 1.0, {"colsample_bynode": 0.8, "reg_lambda": 0.2, "min_child_weight": 0.2}),
+    Recipe(0, 1.5, {"symmetric": True, "random_cuts": 3, "colsample_bynode": 0.4}),
 )
-N_FOLDS = E("NF",3)
+N_FOLDS = 3
 # Up to so many rows, so many recipes. More rows leave less variance to average away.
-RECIPES_BY_ROWS = {100_000: E("NR",5), 300_000: 3, 1_000_000: 2, math.inf: 1}
+RECIPES_BY_ROWS = {100_000: 5, 300_000: 3, 1_000_000: 2, math.inf: 1}
 HELD_OUT_SHARE, HELD_OUT_ROWS = 0.2, 100_000
+FOLD_PACE = 0.85
 # With fewer rows or groups than this, validation is noise.
 MIN_UNITS, UNVALIDATED_ROUNDS = 10, 50
 
-PILOT_DEPTHS, PILOT_RATE, PILOT_ROUNDS, PILOT_ROWS, PILOT_TIME = (3, 6, 11), 0.3, E("PR",120), 100_000, 0.25
-WANTED_ROUNDS, MIN_RATE, MAX_RATE = E("WR",300), E("MINR",0.04), 0.25
+PILOT_DEPTHS, PILOT_RATE, PILOT_ROUNDS, PILOT_ROWS, PILOT_TIME = (3, 6, 11), 0.3, 100, 100_000, 0.25
+WANTED_ROUNDS, MIN_RATE, MAX_RATE = 300, 0.05, 0.25
 # Rounds times rate: how far to go at most, and how far to go on without improvement.
 MAX_DISTANCE, IDLE_DISTANCE = 200, 1.5
-# A tree with vector leaves has splits for only one direction among the outputs, and needs longer steps.
-VECTOR_PACE = E("VP",.7)
+# A tree with vector leaves has splits for only one direction among the outputs, and needs longer steps:
+# by this much times the square root of their number.
+VECTOR_PACE = 0.7
 # A symmetric tree holds a whole level's histograms at once.
 MAX_SYMMETRIC_DEPTH, MAX_SYMMETRIC_COLUMNS = 9, 1000
 
@@ -65,9 +66,9 @@ def plan(job: Job) -> Plan:
     for index, fold in enumerate([] if job.eval_sets else job.folds(_cv(job, n_recipes))):
         settings = recipes[index % n_recipes]
         if params.learning_rate is None:
-            # More rows bear more boosting, and an average more than its members, so the folds run ahead.
-            settings = replace(settings, learning_rate=settings.learning_rate * E("AH",0.85) )
-        members.append(Member(settings, fold, in_model=bool(E("IN",0))))
+            # More rows bear more boosting, and an average more than its members, so the folds go more slowly.
+            settings = replace(settings, learning_rate=settings.learning_rate * FOLD_PACE)
+        members.append(Member(settings, fold, in_model=False))
     rate = params.learning_rate or rate
     patience = params.early_stopping_rounds or min(500, max(20, round(IDLE_DISTANCE / rate)))
     return Plan(members, min(20_000, max(1000, round(MAX_DISTANCE / rate))), patience)
@@ -76,8 +77,9 @@ def plan(job: Job) -> Plan:
 def _base_settings(problem: Problem) -> Settings:
     loss, task = problem.loss, problem.dataset.target.task
     settings = Settings(max_delta_step=loss.max_delta_step, max_depth=3)
-    if task == "multiclass" or (task == "multilabel" and loss.n_outputs > 8):
-        return replace(settings, vector_leaves=True, min_child_weight=E("VM",0.03), reg_lambda=E("VL",0.5))
+    many_outputs = task == "multiclass" or (task == "multilabel" and loss.n_outputs > 8)
+    if many_outputs and not problem.constraints.directions.any():
+        return replace(settings, vector_leaves=True, min_child_weight=0.1, reg_lambda=2.0, max_delta_step=2.0)
     # A leaf that is a quantile of a few rows, or a mean of skewed amounts, is mostly noise.
     return replace(settings, min_child_weight=20.0) if loss.solves_leaves or loss.name in ("gamma", "tweedie", "normal") else settings
 
@@ -93,7 +95,7 @@ def _follow(recipe: Recipe, base: Settings, depth: int, rate: float, job: Job) -
     too_large = depth > MAX_SYMMETRIC_DEPTH or job.problem.schema.n_columns > MAX_SYMMETRIC_COLUMNS
     if changes.get("symmetric") and (too_large or job.params.max_leaves):
         changes, pace = changes | {"symmetric": False, "random_cuts": 2}, pace / recipe.pace
-    return replace(base, max_depth=depth, learning_rate=min(1.0, rate * pace), **changes)
+    return replace(base, max_depth=depth, learning_rate=min(0.6, rate * pace), **changes)
 
 
 def _cv(job: Job, n_recipes: int) -> Any:
@@ -128,7 +130,7 @@ def _pilot(job: Job, base: Settings) -> tuple[int, float]:
     doubt = 0.02 + 0.7 / math.sqrt(len(fold.held_out))
     weights = np.exp(-(shortfall - shortfall.min()) / (doubt * max(abs(shortfall.min()), 1e-300)))
     more_rows = len(problem.dataset.target) * (1 - HELD_OUT_SHARE) / len(fold.train)
-    depth = round(np.average(depths, weights=weights) + E("DO",0.5) + math.log2(max(1, more_rows)) / 2)
+    depth = round(np.average(depths, weights=weights) + math.log2(max(1, more_rows)) / 2)
     # A pilot that was still gaining when it ended had about as far again to go.
     distances = PILOT_RATE * np.array(rounds) * np.where(np.array(rounds) > PILOT_ROUNDS - 10, 1.5, 1)
     distance = np.exp(np.average(np.log(distances), weights=weights)) * math.sqrt(max(1, more_rows))

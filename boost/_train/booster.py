@@ -1,7 +1,7 @@
 """The boosting loop's body: gradients, tree, shrink, add."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -59,10 +59,12 @@ class Booster:
 
         source, groups = self.features.source, problem.constraints.groups
         self.directions = problem.constraints.directions[source]
-        self.finder = SplitFinder(self.rows.shard, binned.n_bins, settings, threads)
+        finder = SplitFinder(self.rows.shard, binned.n_bins, settings, threads)
         sampler = FeatureSampler(binned.n_codes > 1, source, groups, settings)
-        self.grower = Grower(self.rows.shard, self.finder, sampler, settings)
         self.width = loss.n_outputs if settings.vector_leaves else 1
+        # Splits for vector leaves are chosen along a random direction, whose steps no bound applies to.
+        growth = settings if self.width == 1 else replace(settings, max_delta_step=0.0)
+        self.grower = Grower(self.rows.shard, finder, sampler, growth)
         self.watched: list[Rows] = []
         self.held_out: Rows | None = None
         self.trees: list[Tree] = []

@@ -58,6 +58,7 @@ class Ensemble:
         self.curves: dict[str, dict[str, list[float]]] = {name: {m.name: [] for m in metrics} for name in self.targets}
         self.stopping = EarlyStopping(plan.patience, metrics[-1].greater_is_better)
         self.best_scores: Floats | None = None
+        self._spare: Floats | None = None  # memory for the last set's scores, when it does not hold the best
         self.starting_value = None
         for name in list(self.targets)[-1:]:
             self.starting_value = metrics[-1].measure(self.targets[name], self._scores(name))
@@ -84,11 +85,14 @@ class Ensemble:
                 value = metrics[name][metric.name] = metric.measure(target, scores)
                 self.curves[name][metric.name].append(value)
         if self.stopping.improves(round_, value):
-            self.best_scores = scores
+            self.best_scores, self._spare = scores, self.best_scores
+        else:
+            self._spare = scores
         return metrics
 
     def _scores(self, name: str) -> Floats:
+        out = self._spare if name == next(reversed(self.targets)) else None
         if name == "cv":
-            return np.concatenate([rows.scores for rows in self.held_out], axis=1)
-        parts = [rows.scores for rows in self.eval_rows[name]]
-        return np.mean(parts, axis=0) if len(parts) > 1 else parts[0].copy()
+            return np.concatenate([rows.scores for rows in self.held_out], axis=1, out=out)
+        first, *others = (rows.scores for rows in self.eval_rows[name])
+        return np.divide(sum(others, first), 1 + len(others), out=out)

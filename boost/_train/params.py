@@ -72,11 +72,9 @@ class Settings:
     # The rest are the automatic mode's own.
     random_cuts: int = 0  # if not 0, each feature offers a node only so many cuts, drawn at random
     symmetric: bool = False  # a level's nodes share their cut; needs random_cuts
-    gain_noise: float = 0.0  # features' gains are compared after multiplying them by 1 to 1 + this, at random
-    parent_weight: float = 0.0  # a node's value is drawn toward its parent's as if by this much Hessian
 
     def in_weight_unit(self, unit: float) -> "Settings":
-        return replace(self, **{name: getattr(self, name) * unit for name in (*REGULARISERS, "parent_weight")})
+        return replace(self, **{name: getattr(self, name) * unit for name in REGULARISERS})
 
     def obeying(self, params: Params) -> "Settings":
         """These settings, but for what the user set."""

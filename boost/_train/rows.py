@@ -96,7 +96,7 @@ class TrainingRows(Rows):
                     self.target, self.scores, output, weight, self.leaves.node_of_row, len(nodes), self.threads
                 )
             l1 = l2 = 0
-        return newton_values(nodes, sums, directions, l1, l2, settings.max_delta_step, settings.parent_weight)
+        return newton_values(nodes, sums, directions, l1, l2, settings.max_delta_step)
 
     def _direction(self, n_outputs: int) -> Array:
         """A tree with vector leaves takes its splits from the derivatives along one random direction."""

@@ -60,7 +60,7 @@ class DataFile:
                 reader = self.parquet.scanner(batch_size=BATCH_ROWS, batch_readahead=1, fragment_readahead=1).to_reader()
             else:
                 query = f"SELECT * FROM {self._call('read_csv')} WHERE concat(*COLUMNS(*)) <> ''"
-                reader = self.connection.execute(query, self._values()).to_arrow_reader(BATCH_ROWS)
+                reader = self.connection.sql(query, params=self._values()).to_arrow_reader(BATCH_ROWS)
             is_empty = True
             for batch in reader:
                 is_empty = False

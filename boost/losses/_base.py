@@ -12,6 +12,7 @@ from boost._links import LINKS, squeeze
 from boost._typing import Array, Floats
 
 NO_SETTING = np.zeros(1)
+PIECE_SIZE = 16_000
 # Relative steps that balance a central difference's truncation against its rounding.
 GRADIENT_STEP, HESSIAN_STEP = 6e-6, 1e-4
 
@@ -127,7 +128,13 @@ class Objective(Loss):
 
     def score(self, target: Target, scores: Floats) -> float:
         """The loss over a set of rows, in the units of `metric`."""
-        return float(target.mean(self.value(squeeze(target.y.T), squeeze(scores.T)).T).mean())
+        # Piece by piece, NumPy's temporaries stay in cache and cost no page faults.
+        values, step = np.empty(len(target)), max(256, PIECE_SIZE // len(scores))
+        for start in range(0, len(target), step):
+            rows = slice(start, start + step)
+            piece = self.value(squeeze(target.y[:, rows].T), squeeze(scores[:, rows].T))
+            values[rows] = piece if piece.ndim == 1 else piece.mean(axis=1)
+        return float(target.mean(values))
 
     def calibrate(self, target: Target, scores: Floats) -> dict[str, Any]:
         """If `calibrates`: what a predicted distribution needs besides the scores."""

@@ -98,6 +98,10 @@ class Custom(Objective):
 
         return find_roots(slope, n_nodes, tolerance=1e-2)
 
+    def score(self, target: Target, scores: Floats) -> float:
+        """All rows at once, since the user's rows may depend on each other."""
+        return float(target.mean(self.value(squeeze(target.y.T), squeeze(scores.T)).T).mean())
+
     def _checked_derivatives(self, target: Target, scores: Floats) -> tuple[Array, Array]:
         gradient, hessian = (part.T for part in self.derivatives(squeeze(target.y.T), squeeze(scores.T)))
         for name, part in (("gradient", gradient), ("hessian", hessian)):

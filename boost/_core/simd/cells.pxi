@@ -5,21 +5,48 @@ from boost._core.intrinsics cimport bits_double, double_bits
 from boost._core.kernels cimport CutRules
 from boost._core.types cimport LANES, Sums, newton_step, step_score
 
+cdef extern from *:
+    """
+    #ifdef __AVX512F__
+    #include <immintrin.h>
+    #define SHIFTED(v, lanes) _mm512_alignr_epi64(v, _mm512_setzero_si512(), 8 - lanes)
+    static inline int64_t cumulate_eight(int64_t* cells, int64_t before) {
+        __m512i v = _mm512_loadu_si512(cells);
+        v = _mm512_add_epi64(v, SHIFTED(v, 1));
+        v = _mm512_add_epi64(v, SHIFTED(v, 2));
+        v = _mm512_add_epi64(v, SHIFTED(v, 4));
+        _mm512_storeu_si512(cells, _mm512_add_epi64(v, _mm512_set1_epi64(before)));
+        return before + _mm_cvtsi128_si64(_mm512_castsi512_si128(_mm512_alignr_epi64(v, v, 7)));
+    }
+    #else
+    static inline int64_t cumulate_eight(int64_t* cells, int64_t before) {
+        for (int i = 0; i < 8; i++) cells[i] = before += cells[i];
+        return before;
+    }
+    #endif
+    """
+    # Replace eight cells by their running sums, starting from `before`, and return the last.
+    int64_t cumulate_eight(int64_t* cells, int64_t before) noexcept nogil
+
 
 cdef void cumulate_packed(int64_t* cells, int n, Sums unit, bint add, double* gradient,
                           double* hessian) noexcept nogil:
     """Write, or add, the running sums of packed cells as doubles, and leave the cells zero."""
     cdef int64_t running = 0
-    cdef int batch, i, lane
+    cdef int batch, i
     for batch in range(n // LANES):
         i = batch * LANES
-        for lane in range(LANES):
-            running += cells[i + lane]
-            cells[i + lane] = running
-    for i in range(n):
-        gradient[i] = <int32_t>(cells[i] >> 32) * unit.gradient + (gradient[i] if add else 0)
-        hessian[i] = <int32_t>cells[i] * unit.hessian + (hessian[i] if add else 0)
-        cells[i] = 0
+        running = cumulate_eight(cells + i, running)
+    if add:
+        for i in range(n):
+            gradient[i] += <int32_t>(cells[i] >> 32) * unit.gradient
+            hessian[i] += <int32_t>cells[i] * unit.hessian
+            cells[i] = 0
+    else:
+        for i in range(n):
+            gradient[i] = <int32_t>(cells[i] >> 32) * unit.gradient
+            hessian[i] = <int32_t>cells[i] * unit.hessian
+            cells[i] = 0
 
 
 cdef void combine(const double* first, const double* second, double sign, Py_ssize_t n,

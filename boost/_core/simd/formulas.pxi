@@ -83,15 +83,17 @@ cdef void softmax(const double* y, const double* raw, Py_ssize_t n, Py_ssize_t n
             highest[i] = max(highest[i], raw[k * stride + i])
     for k in range(n_classes):
         for i in range(n):
-            gradient[k * stride + i] = exponential(<float>(raw[k * stride + i] - highest[i]))
+            gradient[k * stride + i] = exponential(max(<float>(raw[k * stride + i] - highest[i]), <float>-50))
             total[i] += gradient[k * stride + i]
     for i in range(n):
         total[i] = <float>1 / total[i]
     for k in range(n_classes):
         for i in range(n):
             probability = gradient[k * stride + i] * total[i]
-            gradient[k * stride + i] = probability - <float>(<float>y[i] == <float>k)
+            gradient[k * stride + i] = probability
             hessian[k * stride + i] = max(correction * probability * (<float>1 - probability), <float>1e-16)
+    for i in range(n):
+        gradient[<Py_ssize_t>y[i] * stride + i] -= 1
 
 
 cdef double pair_lambdas(RankedQuery query) noexcept nogil:
