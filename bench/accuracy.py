@@ -29,7 +29,9 @@ OTHER_LOSSES = [
 def fit_catboost(split):
     estimator = catboost.CatBoostRegressor if split.task == "regression" else catboost.CatBoostClassifier
     categories = [name for name, column in split.X.items() if column.dtype == np.int32]
-    return estimator(thread_count=THREADS, verbose=0, allow_writing_files=False, cat_features=categories).fit(split.X, split.y)
+    return estimator(thread_count=THREADS, verbose=0, allow_writing_files=False, cat_features=categories).fit(
+        split.X, split.y
+    )
 
 
 def fit_advised_xgboost(split):
@@ -58,18 +60,34 @@ def run(table, y, task, seed):
 
 
 def against_catboost(folder, names):
-    columns = {"error / catboost": "{:.3f}x", "error / xgboost": "{:.3f}x", "boost fit": "{:.2f} s", "fit over catboost": "{:.1f}x"}
+    columns = {
+        "error / catboost": "{:.3f}x",
+        "error / xgboost": "{:.3f}x",
+        "boost fit": "{:.2f} s",
+        "fit over catboost": "{:.1f}x",
+    }
     columns |= {"predict time / catboost": "{:.1f}x", "predict time / xgboost": "{:.1f}x"}
     report = Report("Defaults", columns | {"boost size": "{:.1f} MB", "catboost size": "{:.1f} MB"})
     for name in names:
         table, y, about = data.read(folder, name)
         runs = [run(table, y, about["task"], seed) for seed in range(3 if len(y) < SMALL_ROWS else 1)]
         error, cat_error, xgb_error, fit, cat_fit, predict, cat_predict, xgb_predict, *sizes = np.mean(runs, axis=0)
-        report.add(name, error / cat_error, error / xgb_error, fit, cat_fit / fit, predict / cat_predict, predict / xgb_predict, *sizes)
+        report.add(
+            name,
+            error / cat_error,
+            error / xgb_error,
+            fit,
+            cat_fit / fit,
+            predict / cat_predict,
+            predict / xgb_predict,
+            *sizes,
+        )
     if report.rows:
         report.summarise()
         ratios = np.array(report.rows)[:, 0]
-        print(f"\nLower error than CatBoost on {np.sum(ratios < 1)} of {len(ratios)}; median ratio {np.median(ratios):.3f}")
+        print(
+            f"\nLower error than CatBoost on {np.sum(ratios < 1)} of {len(ratios)}; median ratio {np.median(ratios):.3f}"
+        )
 
 
 def other_losses(folder, cases):
@@ -84,7 +102,9 @@ def other_losses(folder, cases):
         held = np.unique(train.extra.get("groups", np.arange(len(train.y))), return_inverse=True)[1] % 10 == 0
         parts = [losses.Rows(train.X[m], train.y[m], {k: v[m] for k, v in train.extra.items()}) for m in (~held, held)]
         peer = losses.fit_xgboost(*parts, settings | ADVISED, 5000, early_stopping_rounds=50)
-        report.add(case, found, found / error(test, peer[: peer.best_iteration + 1].inplace_predict(test.X).astype(float)))
+        report.add(
+            case, found, found / error(test, peer[: peer.best_iteration + 1].inplace_predict(test.X).astype(float))
+        )
 
 
 def bands(folder, names):
@@ -108,7 +128,9 @@ def main():
     if "defaults" in options.parts:
         against_catboost(options.data, names)
     if "losses" in options.parts:
-        other_losses(options.data, chosen([case for case in OTHER_LOSSES if case.split(", ")[1] in tables], options.only))
+        other_losses(
+            options.data, chosen([case for case in OTHER_LOSSES if case.split(", ")[1] in tables], options.only)
+        )
     if "bands" in options.parts:
         bands(options.data, names)
 

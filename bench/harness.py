@@ -110,7 +110,9 @@ class Report:
         """Ratios, whose formats end in x, get their geometric mean."""
         means = np.exp(np.nanmean(np.log(np.maximum(np.array(self.rows, float), 1e-12)), axis=0))
         formats = self.columns.values()
-        self._print("**geometric mean**", [m if f.endswith("x") else np.nan for m, f in zip(means, formats, strict=True)])
+        self._print(
+            "**geometric mean**", [m if f.endswith("x") else np.nan for m, f in zip(means, formats, strict=True)]
+        )
 
     def _print(self, case, values):
         cells = ["" if np.isnan(v) else f.format(v) for v, f in zip(values, self.columns.values(), strict=True)]

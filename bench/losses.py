@@ -40,7 +40,9 @@ def weighted(metric, **settings):
 
 
 def pinball(rows, found):
-    return np.mean([metrics.mean_pinball_loss(rows.y, q, alpha=level) for q, level in zip(found.T, LEVELS, strict=True)])
+    return np.mean(
+        [metrics.mean_pinball_loss(rows.y, q, alpha=level) for q, level in zip(found.T, LEVELS, strict=True)]
+    )
 
 
 def cross_entropy(rows, found):
@@ -54,15 +56,35 @@ CASES = {
     "poisson, fremtpl2_freq": POISSON,
     "poisson, rand_hie": POISSON,
     "gamma, fremtpl2_severity": ("gamma", {"objective": "reg:gamma"}, weighted(metrics.mean_gamma_deviance)),
-    "tweedie, fremtpl2_pure_premium": ("tweedie", {"objective": "reg:tweedie"}, weighted(metrics.mean_tweedie_deviance, power=1.5)),
-    "absolute error, rand_hie": ("absolute_error", {"objective": "reg:absoluteerror"}, weighted(metrics.mean_absolute_error)),
-    "huber, rand_hie": (Huber(1), {"objective": "reg:pseudohubererror"}, lambda rows, found: Huber(1).value(rows.y, found).mean()),
-    "3 quantiles, fremtpl2_severity": (Quantile(LEVELS), {"objective": "reg:quantileerror", "quantile_alpha": LEVELS}, pinball),
+    "tweedie, fremtpl2_pure_premium": (
+        "tweedie",
+        {"objective": "reg:tweedie"},
+        weighted(metrics.mean_tweedie_deviance, power=1.5),
+    ),
+    "absolute error, rand_hie": (
+        "absolute_error",
+        {"objective": "reg:absoluteerror"},
+        weighted(metrics.mean_absolute_error),
+    ),
+    "huber, rand_hie": (
+        Huber(1),
+        {"objective": "reg:pseudohubererror"},
+        lambda rows, found: Huber(1).value(rows.y, found).mean(),
+    ),
+    "3 quantiles, fremtpl2_severity": (
+        Quantile(LEVELS),
+        {"objective": "reg:quantileerror", "quantile_alpha": LEVELS},
+        pinball,
+    ),
     "softmax, letter": SOFTMAX,
     "softmax, shuttle": SOFTMAX,
     "softmax, fashion_mnist": SOFTMAX,
     "aft, flchain": (AFT(scale=1), {"objective": "survival:aft"}, aft_error),
-    "cox, flchain": ("cox", {"objective": "survival:cox"}, lambda rows, risk: Cox().value(intervals(rows), np.log(risk)).mean()),
+    "cox, flchain": (
+        "cox",
+        {"objective": "survival:cox"},
+        lambda rows, risk: Cox().value(intervals(rows), np.log(risk)).mean(),
+    ),
     "ndcg, insteval_ranking": ("ndcg", {"objective": "rank:ndcg"}, ndcg_shortfall),
     "pairwise, insteval_ranking": ("pairwise", {"objective": "rank:pairwise"}, ndcg_shortfall),
 }
@@ -78,7 +100,9 @@ def load(folder, name, convert=data.as_numbers):
     is_test = np.random.default_rng(0).permutation(unit.max() + 1)[unit] % 4 == 0
     X, order = convert(table), np.argsort(unit, kind="stable")
     parts = (order[~is_test[order]], order[is_test[order]])
-    return *(Rows(X.take(rows, axis=0), y[rows], {k: v[rows] for k, v in extra.items()}) for rows in parts), about["task"]
+    return *(Rows(X.take(rows, axis=0), y[rows], {k: v[rows] for k, v in extra.items()}) for rows in parts), about[
+        "task"
+    ]
 
 
 def as_matrix(rows, objective, reference=None):
@@ -104,7 +128,9 @@ def run(folder, case, repeats):
     train, test, task = load(folder, case.split(", ")[1])
     estimator = make("boost", task, loss=loss, reg_lambda=None, min_child_weight=None)
     calls = {
-        "boost": lambda: estimator.fit(train.X, train.y, **train.extra, eval_set=[{"X": test.X, "y": test.y} | test.extra]),
+        "boost": lambda: estimator.fit(
+            train.X, train.y, **train.extra, eval_set=[{"X": test.X, "y": test.y} | test.extra]
+        ),
         "xgboost": lambda: fit_xgboost(train, test, settings),
     }
     times, models = race(calls, repeats)

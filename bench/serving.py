@@ -37,14 +37,22 @@ def batches(path, repeats):
             peer, model = trained("xgboost", split, path, depth)
             calls = {"boost": partial(model.predict, n_jobs=THREADS), "xgboost": peer.inplace_predict}
             times, _ = race({name: partial(call, split.X_test) for name, call in calls.items()}, repeats)
-            report.add(f"{n_columns} columns, depth {depth}", times["boost"] / 5e6 * 1e9, times["xgboost"] / times["boost"])
+            report.add(
+                f"{n_columns} columns, depth {depth}", times["boost"] / 5e6 * 1e9, times["xgboost"] / times["boost"]
+            )
     report.summarise()
 
 
 def single_rows(path, _repeats):
-    report = Report("One row through 100 trees of depth 6", {"boost": "{:.1f} µs", "over xgboost": "{:.0f}x", "over lightgbm": "{:.1f}x"})
+    report = Report(
+        "One row through 100 trees of depth 6",
+        {"boost": "{:.1f} µs", "over xgboost": "{:.0f}x", "over lightgbm": "{:.1f}x"},
+    )
     split = data.synthetic(20_000, 20, n_classes=0)
-    for name, form in (("array", split), ("pandas frame", split.with_features(lambda X: pd.DataFrame(X).add_prefix("x")))):
+    for name, form in (
+        ("array", split),
+        ("pandas frame", split.with_features(lambda X: pd.DataFrame(X).add_prefix("x"))),
+    ):
         row, ratios = form.X_test[:1], []
         for library in ("xgboost", "lightgbm"):
             peer, model = trained(library, form, path)
@@ -67,21 +75,35 @@ def cold_start(path, repeats):
     report = Report("Starting a process", {"time": "{:.0f} ms", "time / importing NumPy": "{:.2f}x"})
     split = data.synthetic(20_000, 20, n_classes=0)
     make("boost", "regression").fit(split.X, split.y).save(path)
-    programs = {"numpy": "import numpy", "boost": f"import numpy, boost; boost.load({str(path)!r}).predict(numpy.ones((1, 20)))"}
-    calls = {name: partial(subprocess.run, [sys.executable, "-P", "-c", code], check=True) for name, code in programs.items()}
+    programs = {
+        "numpy": "import numpy",
+        "boost": f"import numpy, boost; boost.load({str(path)!r}).predict(numpy.ones((1, 20)))",
+    }
+    calls = {
+        name: partial(subprocess.run, [sys.executable, "-P", "-c", code], check=True) for name, code in programs.items()
+    }
     times, _ = race(calls, 3 * repeats)
     report.add("import, load and predict one row", times["boost"] * 1e3, times["boost"] / times["numpy"])
 
 
 def shap(path, repeats):
-    columns = {"boost, per row": "{:.0f} µs", "over xgboost": "{:.1f}x", "interactions": "{:.0f} µs", "interactions over xgboost": "{:.1f}x"}
+    columns = {
+        "boost, per row": "{:.0f} µs",
+        "over xgboost": "{:.1f}x",
+        "interactions": "{:.0f} µs",
+        "interactions over xgboost": "{:.1f}x",
+    }
     report = Report("SHAP for 100 trees and 20 columns", columns)
     split = data.synthetic(50_000, 20, n_classes=0)
     for depth in (4, 6, 8, 10):
         (peer, model), figures = trained("xgboost", split, path, depth), []
         for interactions, X in ((False, split.X_test[:1024]), (True, split.X_test[:256])):
-            theirs = partial(peer.predict, xgboost.DMatrix(X), pred_contribs=not interactions, pred_interactions=interactions)
-            times, _ = race({"boost": partial(model.explain, X, interactions, n_jobs=THREADS), "xgboost": theirs}, repeats, 3)
+            theirs = partial(
+                peer.predict, xgboost.DMatrix(X), pred_contribs=not interactions, pred_interactions=interactions
+            )
+            times, _ = race(
+                {"boost": partial(model.explain, X, interactions, n_jobs=THREADS), "xgboost": theirs}, repeats, 3
+            )
             figures += [times["boost"] / len(X) * 1e6, times["xgboost"] / times["boost"]]
         report.add(f"depth {depth}", *figures)
     report.summarise()

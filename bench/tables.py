@@ -25,7 +25,9 @@ def sparse_split(values, n_rows=125_000, n_columns=50_000, per_row=50):
     """Words have Zipf's frequencies and small counts. Flags and real values are spread evenly."""
     random = np.random.default_rng(0)
     size = n_rows * per_row
-    columns = (n_columns ** random.random(size)).astype(int) if values == "words" else random.integers(n_columns, size=size)
+    columns = (
+        (n_columns ** random.random(size)).astype(int) if values == "words" else random.integers(n_columns, size=size)
+    )
     entries = random.random(size) if values == "real values" else np.ones(size)
     X = sparse.csr_matrix((entries.astype(np.float32), (np.arange(size) // per_row, columns)), (n_rows, n_columns))
     signal = X @ (random.normal(size=n_columns) * (np.arange(n_columns) < 1000)) + random.normal(0, 0.5, n_rows)

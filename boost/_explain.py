@@ -54,7 +54,13 @@ class Explanation:
 
 
 def explain(
-    model: "Model", walker: Walker, table: Table, background: Table | None, interactions: bool, offset: Any, threads: int
+    model: "Model",
+    walker: Walker,
+    table: Table,
+    background: Table | None,
+    interactions: bool,
+    offset: Any,
+    threads: int,
 ) -> Explanation:
     n_columns, n_outputs = model.schema.n_columns, model.forest.n_outputs
     if (size := table.n_rows * n_columns ** (1 + interactions) * n_outputs) > MAX_VALUES:
@@ -118,7 +124,9 @@ def _shown(model: "Model", table: Table, arrays: list[Array]) -> Array:
     for column, (position, numbers) in enumerate(zip(model.schema.locate(table), arrays, strict=True)):
         kind = model.schema.kind(column)
         is_converted = kind == NUMBER or isinstance(kind, Duration)  # perhaps from text
-        raw = Instants(numbers, None) if isinstance(kind, Moment) else numbers if is_converted else table.column(position)
+        raw = (
+            Instants(numbers, None) if isinstance(kind, Moment) else numbers if is_converted else table.column(position)
+        )
         columns.append(as_objects(raw))
     return np.column_stack(columns)
 
@@ -153,7 +161,11 @@ def condition(model: "Model", node: int) -> str:
     forest, feature = model.forest, model.forest.feature[node]
     if feature == LEAF:
         return ""
-    column, operation, threshold = model.features.source[feature], model.features.operation[feature], forest.threshold[node]
+    column, operation, threshold = (
+        model.features.source[feature],
+        model.features.operation[feature],
+        forest.threshold[node],
+    )
     name, kind = model.schema.name(column), model.schema.kind(column)
     if isinstance(kind, Category):
         table = model.features.table(feature)[FIRST_LEVEL:]

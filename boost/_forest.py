@@ -92,7 +92,9 @@ class Forest:
     def value_owners(self) -> tuple[Indices, Indices]:
         """The node and the output of each of `values`."""
         node = np.repeat(np.arange(len(self.feature)), np.diff(self.value_start))
-        return node, np.maximum(self.tree_output[self.tree_of_node[node]], np.arange(len(node)) - self.value_start[node])
+        return node, np.maximum(
+            self.tree_output[self.tree_of_node[node]], np.arange(len(node)) - self.value_start[node]
+        )
 
     def trees_before(self, round_: int) -> int:
         return int(np.searchsorted(self.tree_round, round_))

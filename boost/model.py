@@ -80,22 +80,19 @@ class Model:
         self, X: Any, *, exposure: Any = None, offset: Any = None, rounds: int | None = None, n_jobs: int | None = None
     ) -> Array:
         """Labels for a classifier; otherwise predictions on the target's scale, or a ranker's scores."""
-        table = as_table(X)
-        return self.response.predict(self._raw(table, offset, rounds, n_jobs), self._exposure(table, exposure))
+        return self.response.predict(*self._score(X, exposure, offset, rounds, n_jobs))
 
     def predict_proba(
         self, X: Any, *, exposure: Any = None, offset: Any = None, rounds: int | None = None, n_jobs: int | None = None
     ) -> Floats:
         """The probability of each class, or of each label of a multi-label model."""
-        table = as_table(X)
-        self._exposure(table, exposure)
-        return self.response.probabilities(self._raw(table, offset, rounds, n_jobs))
+        return self.response.probabilities(self._score(X, exposure, offset, rounds, n_jobs)[0])
 
     def predict_raw(
         self, X: Any, *, exposure: Any = None, offset: Any = None, rounds: int | None = None, n_jobs: int | None = None
     ) -> Floats:
         """The score before the link: intercept, offset and trees. It is per unit of exposure."""
-        return squeeze(self._raw(as_table(X), offset, rounds, n_jobs))
+        return squeeze(self._score(X, 1.0 if self.arguments.get("exposure") else None, offset, rounds, n_jobs)[0])
 
     decision_function = predict_raw
 
@@ -103,15 +100,14 @@ class Model:
         self, X: Any, *, exposure: Any = None, offset: Any = None, rounds: int | None = None, n_jobs: int | None = None
     ) -> Any:
         """A frozen `scipy.stats` distribution whose parameters have an entry per row."""
-        table = as_table(X)
-        return self.response.distribution(self._raw(table, offset, rounds, n_jobs), self._exposure(table, exposure))
+        return self.response.distribution(*self._score(X, exposure, offset, rounds, n_jobs))
 
     def predict_survival(
         self, X: Any, times: Any, *, offset: Any = None, rounds: int | None = None, n_jobs: int | None = None
     ) -> Floats:
         """The probability of surviving past each of `times`, of shape (rows, times)."""
         times = np.atleast_1d(times)
-        raw = self._raw(as_table(X), offset, rounds, n_jobs)
+        raw = self._score(X, None, offset, rounds, n_jobs)[0]
         return self.response.survival(raw, as_amounts(times, "times", len(times)))
 
     def staged_predict(
@@ -131,7 +127,13 @@ class Model:
         return self._predictor.leaves(self.schema.read(as_table(X)), n_jobs)
 
     def explain(
-        self, X: Any, interactions: bool = False, background: Any = None, *, offset: Any = None, n_jobs: int | None = None
+        self,
+        X: Any,
+        interactions: bool = False,
+        background: Any = None,
+        *,
+        offset: Any = None,
+        n_jobs: int | None = None,
     ) -> Explanation:
         """Exact SHAP values of the raw score, per input column.
 
@@ -209,13 +211,27 @@ class Model:
     def _parts(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
-    def _raw(self, table: Table, offset: Any, rounds: int | None, n_jobs: int | None) -> Floats:
+    @cached_property
+    def _needs_only_columns(self) -> bool:
+        return not {"exposure", "offset"} & set(self.arguments)
+
+    def _score(
+        self, X: Any, exposure: Any, offset: Any, rounds: int | None, n_jobs: int | None
+    ) -> tuple[Floats, Floats | None]:
+        """The raw scores, of shape (rows, outputs), and the exposure."""
+        if exposure is None and offset is None and rounds is None and self._needs_only_columns:
+            # For one row, the general way in would take several times as long as the trees.
+            ready = self.schema.read_record(X) if type(X) is dict else None if self.schema.kinds else X
+            if (raw := self._predictor.plain_scores(ready, n_jobs)) is not None:
+                return raw, None
         if rounds is not None and (not isinstance(rounds, int | np.integer) or not 0 <= rounds <= self.n_rounds):
             raise ValueError(f"rounds must be a whole number from 0 to {self.n_rounds}, not {rounds!r}")
-        n_trees = self.forest.n_trees if rounds is None else self.forest.trees_before(rounds)
-        raw = self._predictor.scores(self.schema.read(table), n_jobs, n_trees)
-        shift = self._offset(table, offset)
-        return raw if shift is None else raw + shift
+        table, n_trees = as_table(X), self.forest.n_trees if rounds is None else self.forest.trees_before(rounds)
+        raw, shift = (
+            self._predictor.scores(self.schema.read(table, quickly=True), n_jobs, n_trees),
+            self._offset(table, offset),
+        )
+        return raw if shift is None else raw + shift, self._exposure(table, exposure)
 
     def _stages(self, table: Table, offset: Any, n_jobs: int | None) -> Iterator[Floats]:
         arrays, shift, raw = self.schema.read(table), self._offset(table, offset), None

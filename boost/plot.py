@@ -192,7 +192,9 @@ def _effect_of_numbers(ax: Axes, x: Array, effects: Floats, labels: list[str]) -
 def _effect_of_levels(ax: Axes | None, x: Array, effects: Floats, labels: list[str]) -> Axes:
     levels = np.array([_value(value) for value in x])
     counts = Counter(levels.tolist())
-    shown = sorted((level for level, _ in counts.most_common(EFFECT_LEVELS)), key=lambda v: -effects[0, levels == v].mean())
+    shown = sorted(
+        (level for level, _ in counts.most_common(EFFECT_LEVELS)), key=lambda v: -effects[0, levels == v].mean()
+    )
     ax = _axes(ax, rows=len(shown))
     for number, (values, label) in enumerate(zip(effects, labels, strict=True)):
         heights = np.arange(len(shown)) + 0.6 * ((number + 0.5) / len(labels) - 0.5)

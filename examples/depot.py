@@ -34,4 +34,6 @@ for loss in ("squared_error", "poisson"):
 # A van sized for the mean is too small on many days. The 90th percentile is enough nine times in ten.
 space = np.ceil(BoostRegressor(loss=Quantile(0.9)).fit(today, seen).predict(tomorrow))
 print(f"Space for the mean is enough on {np.mean(actual <= np.round(predicted)):.0%} of routes.")
-print(f"Space for the 90th percentile is enough on {np.mean(actual <= space):.0%}, at {space.mean():.1f} parcels a van.")
+print(
+    f"Space for the 90th percentile is enough on {np.mean(actual <= space):.0%}, at {space.mean():.1f} parcels a van."
+)

@@ -43,7 +43,9 @@ def test_continuous_values_share_bins_evenly_around_a_frequent_one():
 def test_a_value_seen_once_in_a_large_table_gets_its_own_bin():
     x = np.arange(400_000.0) % 3
     x[123_457] = 1.5
-    assert BoostRegressor(**EXACT).fit(x[:, None], x == 1.5).predict([[1], [1.5], [2]]) == pytest.approx([0, 1, 0], abs=1e-6)
+    assert BoostRegressor(**EXACT).fit(x[:, None], x == 1.5).predict([[1], [1.5], [2]]) == pytest.approx(
+        [0, 1, 0], abs=1e-6
+    )
 
 
 @pytest.mark.parametrize(

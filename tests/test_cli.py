@@ -87,7 +87,10 @@ def with_title(text, title):
         lambda t: t.to_csv(index=False).replace("\n", "\n\n,,,,,,\n", 9) + "\n\n",
         lambda t: t.to_csv(index=False, date_format="%d/%m/%Y"),
         lambda t: t.to_csv(index=False, date_format="%m/%d/%Y"),
-        lambda t: "\ufeffSales\r\n" + t.to_csv(index=False, sep=";", decimal=",", date_format="%d.%m.%Y", lineterminator="\r\n"),
+        lambda t: (
+            "\ufeffSales\r\n"
+            + t.to_csv(index=False, sep=";", decimal=",", date_format="%d.%m.%Y", lineterminator="\r\n")
+        ),
     ],
 )
 def test_a_file_as_people_save_it_gives_the_clean_files_predictions(run, save, tmp_path):
@@ -115,7 +118,10 @@ def test_predict_streams_in_order_with_the_training_types_and_kept_columns(run, 
     monkeypatch.setattr(reading, "BATCH_ROWS", 16)
     new = table().query("code == '7'").assign(id=lambda t: [f"{i:05}" for i in t.index])
     new.iloc[:, ::-1].to_csv("new.csv", index=False)
-    for name, read in (("out.csv", lambda path: pd.read_csv(path, dtype={"id": str})), ("out.parquet", pd.read_parquet)):
+    for name, read in (
+        ("out.csv", lambda path: pd.read_csv(path, dtype={"id": str})),
+        ("out.parquet", pd.read_parquet),
+    ):
         run("predict", "model", "new.csv", "--keep", "id", "-o", name)
         assert read(name).columns.tolist() == ["id", "prediction"]
         assert read(name).id.tolist() == new.id.tolist()
@@ -125,7 +131,9 @@ def test_predict_streams_in_order_with_the_training_types_and_kept_columns(run, 
 def test_text_stays_text_in_a_csv_and_in_the_report(run, tmp_path):
     data = table().rename(columns={"city": "<script>", "age": r"$\x$"}).assign(id="@SUM(1)", debt="-3")
     data.assign(spend=np.where(data.spend > 5, "=1+1", "<b>$y$")).to_csv("data.csv", index=False)
-    rows = list(csv.DictReader(io.StringIO(trained(run) and run("predict", "model", "data.csv", "--keep", "id", "debt"))))
+    rows = list(
+        csv.DictReader(io.StringIO(trained(run) and run("predict", "model", "data.csv", "--keep", "id", "debt")))
+    )
     assert {row["prediction"] for row in rows} == {"'=1+1", "<b>$y$"}
     assert (rows[0]["id"], rows[0]["debt"]) == ("'@SUM(1)", "-3")
     run("report", "model", "data.csv", "-o", "page.html")

@@ -54,7 +54,9 @@ def test_going_on_equals_one_longer_fit(classify, tmp_path):
     estimator(n_estimators=8, subsample=0.8).fit(X, y).save(tmp_path / "start")
     longer = estimator(n_estimators=5, subsample=0.8).fit(X, y, init_model=tmp_path / "start")
     assert longer.n_estimators_ == 13
-    np.testing.assert_allclose(longer.predict_raw(X), estimator(n_estimators=13, subsample=0.8).fit(X, y).predict_raw(X), atol=1e-6)
+    np.testing.assert_allclose(
+        longer.predict_raw(X), estimator(n_estimators=13, subsample=0.8).fit(X, y).predict_raw(X), atol=1e-6
+    )
 
 
 def test_going_on_learns_new_categories_and_keeps_the_old_trees(mode):

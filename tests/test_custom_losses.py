@@ -43,7 +43,9 @@ def squared_gradient(y, raw):
 def test_a_custom_squared_loss_gives_the_built_in_model(loss, shift, mode):
     X, y = regression(noise=1)
     weight = np.arange(len(y)) % 4
-    custom, built_in = (BoostRegressor(loss=which, **mode).fit(X, y + shift, weight) for which in (loss, "squared_error"))
+    custom, built_in = (
+        BoostRegressor(loss=which, **mode).fit(X, y + shift, weight) for which in (loss, "squared_error")
+    )
     assert custom.n_estimators_ == built_in.n_estimators_
     np.testing.assert_allclose(custom.predict(X), built_in.predict(X), atol=1e-4)
 
@@ -66,7 +68,9 @@ def test_a_link_shapes_the_predictions():
     X, signal = regression()
     y = np.floor(np.exp(signal / 2))
     expected = BoostRegressor(loss="poisson", n_estimators=5, max_delta_step=0, balance_totals=False).fit(X, y)
-    assert BoostRegressor(loss=Counts(), n_estimators=5).fit(X, y).predict(X) == pytest.approx(expected.predict(X), rel=1e-3)
+    assert BoostRegressor(loss=Counts(), n_estimators=5).fit(X, y).predict(X) == pytest.approx(
+        expected.predict(X), rel=1e-3
+    )
 
 
 @pytest.mark.parametrize(("loss", "scale"), [(Absolute(), 1), (Absolute(), 300), (Cauchy(), 1)])

@@ -39,7 +39,9 @@ def shapley(worth, n, players):
     others, total = [other for other in range(n) if other not in players], 0
     for size in range(len(others) + 1):
         weight = 1 / ((len(others) + 1) * math.comb(len(others), size))
-        for known, joins in itertools.product(itertools.combinations(others, size), itertools.product([0, 1], repeat=len(players))):
+        for known, joins in itertools.product(
+            itertools.combinations(others, size), itertools.product([0, 1], repeat=len(players))
+        ):
             total += weight * (-1) ** joins.count(0) * worth({*known, *itertools.compress(players, joins)})
     return total
 
@@ -102,8 +104,12 @@ def test_imported_models_get_their_own_librarys_values(depth, tmp_path):
     peer.save_model(tmp_path / "model.json")
     model = boost.load(tmp_path / "model.json")
     found = model.explain(X)
-    np.testing.assert_allclose(np.c_[found.values, found.base_values], peer.predict(matrix, pred_contribs=True), atol=1e-4)
-    np.testing.assert_allclose(model.explain(X, True).values, peer.predict(matrix, pred_interactions=True)[:, :-1, :-1], atol=1e-4)
+    np.testing.assert_allclose(
+        np.c_[found.values, found.base_values], peer.predict(matrix, pred_contribs=True), atol=1e-4
+    )
+    np.testing.assert_allclose(
+        model.explain(X, True).values, peer.predict(matrix, pred_interactions=True)[:, :-1, :-1], atol=1e-4
+    )
 
     peer = lightgbm.train({"max_depth": depth, "verbose": -1}, lightgbm.Dataset(X, y, categorical_feature=[5]), 5)
     peer.save_model(tmp_path / "model.txt")

@@ -46,7 +46,9 @@ def test_category_splits_go_back_to_xgboost(tmp_path):
     peer = xgboost.train({}, matrix, 5)
     peer.save_model(tmp_path / "theirs.json")
     boost.load(tmp_path / "theirs.json").export(tmp_path / "ours.json")
-    np.testing.assert_allclose(xgboost.Booster(model_file=tmp_path / "ours.json").predict(matrix), peer.predict(matrix), atol=1e-5)
+    np.testing.assert_allclose(
+        xgboost.Booster(model_file=tmp_path / "ours.json").predict(matrix), peer.predict(matrix), atol=1e-5
+    )
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -60,7 +62,11 @@ def test_onnx_runs_every_loss(case, mode, tmp_path):
 
 def test_onnx_reads_text_and_integer_categories(tmp_path, mode):
     table = shop().drop(columns="when").assign(store=lambda t: (t.age % 6).where(t.age % 7 > 0))
-    model = BoostRegressor(categorical_features=["store"], **mode).fit(table, table.pop("spend") + table.store.fillna(9)).model_
+    model = (
+        BoostRegressor(categorical_features=["store"], **mode)
+        .fit(table, table.pop("spend") + table.store.fillna(9))
+        .model_
+    )
     table.loc[:5, ["city", "store"]] = "Accra", 77
     inputs = {name: table[[name]].to_numpy(float) for name in table if name != "city"}
     found = run_onnx(model, tmp_path / "model.onnx", inputs | {"city": table[["city"]].fillna("").to_numpy(object)})

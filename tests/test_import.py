@@ -12,7 +12,11 @@ from scipy import sparse
 
 import boost
 
-SHARES, COUNTS, GRADES = (lambda s: 1 / (1 + np.exp(-s))), (lambda s: np.exp(s / 2)), (lambda s: np.digitize(s, [-1, 1]))
+SHARES, COUNTS, GRADES = (
+    (lambda s: 1 / (1 + np.exp(-s))),
+    (lambda s: np.exp(s / 2)),
+    (lambda s: np.digitize(s, [-1, 1])),
+)
 XGBOOST = [
     ({"objective": "reg:squarederror"}, None),
     ({"objective": "reg:absoluteerror"}, None),
@@ -67,7 +71,9 @@ def awkward(model, X, seed, extremes):
     random = np.random.default_rng(seed)
     on = model.forest.threshold[np.abs(model.forest.threshold) < 1e30]
     single = on.astype(np.float32)
-    pool = np.r_[on, np.nextafter(on, 9), single, np.nextafter(single, np.float32(9)), [np.nan, 0, *extremes] * (len(on) // 2)]
+    pool = np.r_[
+        on, np.nextafter(on, 9), single, np.nextafter(single, np.float32(9)), [np.nan, 0, *extremes] * (len(on) // 2)
+    ]
     X = np.where(random.random(X.shape) < 0.4, random.choice(pool, X.shape), X)
     X[:, 2] = random.choice([*range(45), 999, -3, np.nan], len(X))
     return X
@@ -145,7 +151,9 @@ def test_categories_are_matched_by_value_and_survive_our_format(library, tmp_pat
         table.loc[:9, "town"] = "new"
         typed = table.astype({"town": "category", "size": "category"})
     model.save(tmp_path / "ours")
-    np.testing.assert_allclose(boost.load(tmp_path / "ours").predict(table.iloc[:, ::-1]), peer.predict(typed), atol=1e-5)
+    np.testing.assert_allclose(
+        boost.load(tmp_path / "ours").predict(table.iloc[:, ::-1]), peer.predict(typed), atol=1e-5
+    )
 
 
 def test_xgboost_reads_absent_sparse_entries_as_missing_and_stops_at_the_best_round(tmp_path):

@@ -47,7 +47,9 @@ def test_the_published_newton_leaf():
 def test_under_squared_error_all_methods_are_one(method):
     X, y = regression()
     weight = np.arange(len(y)) % 3 + 1
-    newton, other = (BoostRegressor(method=m, n_estimators=20, subsample=0.8).fit(X, y, weight) for m in ("newton", method))
+    newton, other = (
+        BoostRegressor(method=m, n_estimators=20, subsample=0.8).fit(X, y, weight) for m in ("newton", method)
+    )
     assert np.array_equal(newton.predict(X), other.predict(X))
 
 
@@ -95,14 +97,18 @@ def test_every_loss_learns_the_signal(case, mode):
 def test_the_intercept_minimises_the_loss_beside_an_offset(loss):
     random = np.random.default_rng(0)
     y, offset, weight = random.gamma(2, size=200), random.normal(size=200), random.uniform(1, 3, 200)
-    model = BoostRegressor(loss=loss, n_estimators=1, balance_totals=False).fit(np.zeros((200, 1)), y, weight, offset=offset)
+    model = BoostRegressor(loss=loss, n_estimators=1, balance_totals=False).fit(
+        np.zeros((200, 1)), y, weight, offset=offset
+    )
     best = optimize.minimize_scalar(lambda c: loss.value(y, offset + c) @ weight).x
     assert model.predict_raw([[0]], offset=0, rounds=0)[0] == pytest.approx(best, abs=1e-5)
     with pytest.raises(ValueError, match="offset"):
         model.predict([[0]])
 
 
-@given(st.lists(st.integers(-5, 5), min_size=1, max_size=30), st.sampled_from([0.1, 0.25, 0.5, 0.9]), st.integers(0, 99))
+@given(
+    st.lists(st.integers(-5, 5), min_size=1, max_size=30), st.sampled_from([0.1, 0.25, 0.5, 0.9]), st.integers(0, 99)
+)
 def test_quantile_leaves_are_exact(values, level, seed):
     weight = np.random.default_rng(seed).integers(1, 4, len(values))
     X, y = np.repeat([[0], [1]], len(values), axis=0), np.r_[values, np.add(values, 100)]
@@ -124,7 +130,9 @@ def test_close_quantiles_never_cross(mode):
     assert np.all(np.diff(predictions) >= 0)
 
 
-@pytest.mark.parametrize("case", ["squared_error", "absolute_error", "huber", "quantiles", "normal", "gamma", "tweedie", "aft"])
+@pytest.mark.parametrize(
+    "case", ["squared_error", "absolute_error", "huber", "quantiles", "normal", "gamma", "tweedie", "aft"]
+)
 @pytest.mark.parametrize("factor", [1e-8, 1e20])
 def test_the_unit_of_the_target_changes_nothing(case, factor, mode):
     X, signal = regression(300)

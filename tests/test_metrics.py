@@ -40,7 +40,9 @@ def validated(case, metric, weight):
         (
             "quantiles",
             "pinball",
-            lambda y, p, **w: np.mean([metrics.mean_pinball_loss(y, q, alpha=a, **w) for q, a in zip(p.T, (0.2, 0.5, 0.8), strict=True)]),
+            lambda y, p, **w: np.mean(
+                [metrics.mean_pinball_loss(y, q, alpha=a, **w) for q, a in zip(p.T, (0.2, 0.5, 0.8), strict=True)]
+            ),
         ),
         ("binary", "error", metrics.zero_one_loss),
         ("multiclass", "error", metrics.zero_one_loss),
@@ -56,7 +58,11 @@ def test_metrics_of_predictions(case, name, oracle, weight):
 @pytest.mark.parametrize("case", ["exponential", "binary", "multiclass"])
 @pytest.mark.parametrize(
     ("name", "oracle"),
-    [("log_loss", metrics.log_loss), ("auc", metrics.roc_auc_score), ("average_precision", metrics.average_precision_score)],
+    [
+        ("log_loss", metrics.log_loss),
+        ("auc", metrics.roc_auc_score),
+        ("average_precision", metrics.average_precision_score),
+    ],
 )
 def test_metrics_of_probabilities(case, name, oracle, weight):
     found, model, arguments = validated(case, name, weight)

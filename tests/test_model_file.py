@@ -72,7 +72,10 @@ def test_any_changed_byte_is_noticed(model):
 def test_a_file_cut_short_too_long_or_too_new_says_which(model, tmp_path, monkeypatch):
     content = model.to_bytes()
     newer = resealed(content[:8] + struct.pack("<I", _format.VERSION + 1) + content[12:])
-    for damaged, message in [(content[:n], "truncated") for n in (0, 5, 31, 200, -1)] + [(content + b"x", "corrupt"), (newer, "newer")]:
+    for damaged, message in [(content[:n], "truncated") for n in (0, 5, 31, 200, -1)] + [
+        (content + b"x", "corrupt"),
+        (newer, "newer"),
+    ]:
         (tmp_path / "model").write_bytes(damaged)
         with pytest.raises(ValueError, match=message):
             boost.load(tmp_path / "model")
@@ -128,7 +131,9 @@ def test_mangled_files_neither_crash_nor_hang(name, tmp_path):
     if name == "model.boost":
         BoostRegressor(n_estimators=3, max_depth=3, categorical_features=[2]).fit(X, y).save(tmp_path / name)
     elif name == "model.txt":
-        lightgbm.train({"verbose": -1, "num_leaves": 5}, lightgbm.Dataset(X, y, categorical_feature=[2]), 3).save_model(tmp_path / name)
+        lightgbm.train({"verbose": -1, "num_leaves": 5}, lightgbm.Dataset(X, y, categorical_feature=[2]), 3).save_model(
+            tmp_path / name
+        )
     else:
         matrix = xgboost.DMatrix(X, y, feature_types=list("qqcq"), enable_categorical=True)
         xgboost.train({"max_depth": 3}, matrix, 3).save_model(tmp_path / name)

@@ -63,7 +63,9 @@ def test_aft_learns_from_intervals_alone():
     random = np.random.default_rng(0)
     x = random.integers(2, size=4000)
     floor = np.minimum(np.floor(random.lognormal(0.5 + x, 0.6)), 7)
-    model = BoostSurvival(loss=AFT(scale=0.6), n_estimators=60).fit(x[:, None], np.column_stack([floor, np.where(floor < 7, floor + 1, np.inf)]))
+    model = BoostSurvival(loss=AFT(scale=0.6), n_estimators=60).fit(
+        x[:, None], np.column_stack([floor, np.where(floor < 7, floor + 1, np.inf)])
+    )
     assert model.predict([[0], [1]]) == pytest.approx(np.exp([0.5, 1.5]), rel=0.05)
     assert model.predict_distribution([[0]]).median() == pytest.approx(model.predict([[0]]))
 

@@ -62,4 +62,6 @@ def test_inspection_tools(table):
     model = BoostRegressor(n_estimators=40).fit(X, y)
     effect = partial_dependence(model, X, ["age"], grid_resolution=5)["average"][0]
     assert np.all(np.diff(effect) > 0.3)
-    assert X.columns[permutation_importance(model, X, y, n_repeats=2, random_state=0).importances_mean.argmax()] == "city"
+    assert (
+        X.columns[permutation_importance(model, X, y, n_repeats=2, random_state=0).importances_mean.argmax()] == "city"
+    )

@@ -13,7 +13,9 @@ from boost import BoostClassifier, BoostRegressor
 
 def scattered(n, d, density, seed=0, values="continuous"):
     random = np.random.default_rng(seed)
-    X = {"continuous": random.normal(size=(n, d)), "flags": np.ones((n, d)), "counts": random.integers(-2, 4, (n, d))}[values]
+    X = {"continuous": random.normal(size=(n, d)), "flags": np.ones((n, d)), "counts": random.integers(-2, 4, (n, d))}[
+        values
+    ]
     X = np.where(random.random((n, d)) < density, X, 0.0)
     return X, np.abs(X[:, : d // 2]).sum(axis=1) + X[:, 0] + random.normal(0, 0.3, n)
 
@@ -55,10 +57,14 @@ def test_duplicate_unsorted_and_long_indices_are_read_and_left_alone():
     clean = sparse.csr_array(X)
     rows = np.tile(np.repeat(np.arange(300), np.diff(clean.indptr)), 2)
     order = np.lexsort([np.random.default_rng(0).random(len(rows)), rows])
-    messy = sparse.csr_array((np.tile(clean.data / 2, 2)[order], np.tile(clean.indices, 2)[order], 2 * clean.indptr), X.shape)
+    messy = sparse.csr_array(
+        (np.tile(clean.data / 2, 2)[order], np.tile(clean.indices, 2)[order], 2 * clean.indptr), X.shape
+    )
     messy.indices, messy.indptr = messy.indices.astype(np.int64), messy.indptr.astype(np.int64)
     before = messy.indices.copy()
-    assert np.array_equal(BoostRegressor(n_estimators=9).fit(messy, y).predict(messy), BoostRegressor(n_estimators=9).fit(X, y).predict(X))
+    assert np.array_equal(
+        BoostRegressor(n_estimators=9).fit(messy, y).predict(messy), BoostRegressor(n_estimators=9).fit(X, y).predict(X)
+    )
     assert np.array_equal(messy.indices, before)
 
 

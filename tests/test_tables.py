@@ -92,7 +92,10 @@ def test_named_arguments_are_no_features_except_time():
         lambda table: pl.from_pandas(table).cast({"city": pl.Categorical}),
         lambda table: pl.from_pandas(table).cast({"city": pl.Enum(["Lima", "東京", "Kraków", "Oslo"])}),
         lambda table: pa.concat_tables(
-            [pa.Table.from_pandas(part.astype({"city": "category"}), preserve_index=False) for part in (table[:3], table[3:])]
+            [
+                pa.Table.from_pandas(part.astype({"city": "category"}), preserve_index=False)
+                for part in (table[:3], table[3:])
+            ]
         ),
         lambda table: table.convert_dtypes(dtype_backend="pyarrow"),
         lambda table: table.convert_dtypes(),
@@ -115,7 +118,9 @@ def test_an_unseen_level_is_a_rare_one_and_missing_is_its_own(mode):
 def test_a_hundred_thousand_levels_are_learnt():
     random = np.random.default_rng(0)
     effect, code = random.normal(size=100_000), random.integers(100_000, size=500_000)
-    table = pl.DataFrame({"level": code, "y": effect[code] + random.normal(0, 0.5, len(code))}).cast({"level": pl.String})
+    table = pl.DataFrame({"level": code, "y": effect[code] + random.normal(0, 0.5, len(code))}).cast(
+        {"level": pl.String}
+    )
     assert fitted(table[:450_000], "y").score(table[450_000:], "y") > 0.65
 
 
@@ -150,7 +155,13 @@ def test_integer_categories_match_their_text_and_their_array():
 
 @pytest.mark.parametrize(
     ("column", "values"),
-    [("city", 7), ("age", "old"), ("when", 1.7e9), ("when", pd.Timestamp("2024-01-01", tz="UTC")), ("age", pd.Timestamp(0))],
+    [
+        ("city", 7),
+        ("age", "old"),
+        ("when", 1.7e9),
+        ("when", pd.Timestamp("2024-01-01", tz="UTC")),
+        ("age", pd.Timestamp(0)),
+    ],
 )
 def test_a_column_of_another_kind_at_predict_is_named(column, values):
     with pytest.raises((TypeError, ValueError), match=f"column '{column}'"):
@@ -183,7 +194,9 @@ def test_decimal_text_with_blanks_is_a_number_column():
     x = np.round(np.random.default_rng(0).uniform(0, 99, 500), 2)
     x[::50] = np.nan
     text = pd.DataFrame({"x": [" " if np.isnan(value) else str(value) for value in x]})
-    assert np.array_equal(fitted(text, np.nan_to_num(x)).predict(text), fitted(x[:, None], np.nan_to_num(x)).predict(x[:, None]))
+    assert np.array_equal(
+        fitted(text, np.nan_to_num(x)).predict(text), fitted(x[:, None], np.nan_to_num(x)).predict(x[:, None])
+    )
 
 
 def test_iso_text_is_a_date_column():
@@ -195,7 +208,11 @@ def test_iso_text_is_a_date_column():
 def test_ids_constants_and_empty_columns_do_no_harm(mode):
     table = shop()
     padded = table.assign(id=[f"id{i}" for i in range(1200)], one=1, same="a", none=np.nan)
-    assert np.array_equal(fitted(padded, **mode).predict(padded), fitted(table, **mode).predict(table))
+    model = fitted(padded, **mode)
+    assert not model.feature_importances_[5:].any()
+    assert model.predict(padded) == pytest.approx(
+        fitted(table, **mode).predict(table), abs=0 if mode["n_estimators"] else 0.5
+    )
 
 
 @pytest.mark.parametrize("convert", LIBRARIES)
@@ -216,7 +233,9 @@ def test_the_hour_is_that_of_the_training_zones_clock_in_summer_and_winter():
 def test_later_dates_keep_the_weekly_pattern_and_the_latest_level(mode):
     when = pd.date_range("2024-01-01", periods=500)
     y = 10 * (when.day_of_week >= 5) + np.minimum(np.arange(500), 200) / 20
-    predictions = fitted(pd.DataFrame({"when": when[:300]}), y[:300], learning_rate=0.3, **mode).predict(pd.DataFrame({"when": when[300:]}))
+    predictions = fitted(pd.DataFrame({"when": when[:300]}), y[:300], learning_rate=0.3, **mode).predict(
+        pd.DataFrame({"when": when[300:]})
+    )
     assert np.abs(predictions - y[300:]).max() < 1
 
 

@@ -1,7 +1,5 @@
-from boost._typing import Array
-from boost._typing import Floats
-from boost._typing import Indices
 from boost._core.columns import Columns
+from boost._typing import Array, Floats, Indices
 
 class Census:
     def __init__(self, columns: Columns, limit: int, threads: int) -> None: ...

@@ -1,4 +1,5 @@
 from typing import Any
+
 from boost._typing import Array
 
 class Codes: ...

@@ -21,4 +21,5 @@ cdef class Columns:
     cdef const Py_ssize_t* rows
 
     cdef void read(self, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t n, double* out) noexcept nogil
+    cdef void prefetch(self, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t n) noexcept nogil
     cdef void read_rows(self, Py_ssize_t start, Py_ssize_t n, double* out, Py_ssize_t stride) noexcept nogil

@@ -1,7 +1,7 @@
 from typing import Any
-from boost._typing import Array
-from boost._typing import Indices
+
 from boost._core.transforms import Transforms
+from boost._typing import Array, Indices
 
 KINDS: dict[Any, int]
 

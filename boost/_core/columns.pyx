@@ -5,6 +5,11 @@ cimport cython
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
+from boost._core.intrinsics cimport prefetch_far
+
+cdef enum:
+    CACHE_LINE = 64
+
 ctypedef fused number_t:
     double
     float
@@ -61,6 +66,7 @@ cdef class Columns:
 
     cdef void read(self, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t n, double* out) noexcept nogil:
         cdef Column source = self.columns[self.transforms.source[feature]]
+        self.prefetch(feature, start, n)
         if source.kind == FLOAT64:
             convert(<const double*>source.data, source.stride, self.rows, start, n, out)
         elif source.kind == FLOAT32:
@@ -83,6 +89,15 @@ cdef class Columns:
             convert(<const uint64_t*>source.data, source.stride, self.rows, start, n, out)
         self.transforms.apply(feature, out, n)
 
+    cdef void prefetch(self, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
+        """Going down a column of a wide row-major matrix defeats the CPU's own prefetching. So each feature
+        fetches its share of the next n rows, in the order in which they lie."""
+        cdef Column first = self.columns[0]
+        cdef Py_ssize_t line, n_lines = n * first.stride // (CACHE_LINE * self.n_columns) + 1
+        if self.rows == NULL and first.stride > 4 * CACHE_LINE and n_lines < n:
+            for line in range(feature * n_lines, (feature + 1) * n_lines):
+                prefetch_far(first.data + (start + n) * first.stride + line * CACHE_LINE)
+
     cdef void read_rows(self, Py_ssize_t start, Py_ssize_t n, double* out, Py_ssize_t stride) noexcept nogil:
         """All features of up to 64 rows, row after row."""
         cdef double column[64]
@@ -95,9 +110,15 @@ cdef class Columns:
 
 cdef inline void convert(const number_t* data, Py_ssize_t stride, const Py_ssize_t* rows, Py_ssize_t start,
                          Py_ssize_t n, double* out) noexcept nogil:
-    cdef Py_ssize_t i
-    if rows == NULL:
+    cdef Py_ssize_t i, lane
+    if rows == NULL and stride == sizeof(number_t):
         for i in range(n):
+            out[i] = <double>data[start + i]
+    elif rows == NULL:
+        for i in range(n // 4):
+            for lane in range(4):
+                out[4 * i + lane] = <double>(<const number_t*>(<const char*>data + (start + 4 * i + lane) * stride))[0]
+        for i in range(n - n % 4, n):
             out[i] = <double>(<const number_t*>(<const char*>data + (start + i) * stride))[0]
     else:
         for i in range(n):

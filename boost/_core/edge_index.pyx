@@ -22,7 +22,7 @@ cdef class EdgeIndex:
         self.lookups = <Lookup*>self.storage.reserve(len(edges) * sizeof(Lookup))
         cdef Py_ssize_t feature, start = 0, total = sum([len(some) + 1 for some in edges])
         # A search may read up to twice its feature's length ahead, where it must find infinities.
-        self.edges = np.full(3 * total, INFINITY)
+        self.edges = np.full(3 * total + 4, INFINITY)
         self.edges_before = np.zeros(BUCKETS_PER_EDGE * total, np.uint16)
         for feature in range(len(edges)):
             self.lookups[feature].first_edge = 3 * start
@@ -49,16 +49,20 @@ cdef class EdgeIndex:
 
     cdef bint locate(self, Py_ssize_t feature, const double* values, Py_ssize_t n,
                      int32_t* found) noexcept nogil:
-        """Count the edges below each value; NaN gets one more than all of them, and makes the result true."""
+        """Count the edges below up to 256 values; NaN gets one more than all of them, and makes the result true."""
         cdef Lookup lookup = self.lookups[feature]
         cdef const uint16_t* before = &self.edges_before[lookup.first_bucket]
         cdef const double* edges = &self.edges[lookup.first_edge]
         cdef Py_ssize_t i
         cdef int32_t position, step = lookup.window >> 1
-        cdef bint any_missing = simd.find_buckets(values, n, lookup.grid, found)
-        for i in range(n):
-            position = before[found[i]]
-            found[i] = position + (step & -<int32_t>(values[i] > edges[position + max(step, 1) - 1]))
+        cdef bint any_missing
+        if lookup.n_edges <= simd.vector_bytes // 2:
+            any_missing, step = simd.count_edges(values, n, edges, lookup.n_edges, found), 0
+        else:
+            any_missing = simd.find_buckets(values, n, lookup.grid, found)
+            for i in range(n):
+                position = before[found[i]]
+                found[i] = position + (step & -<int32_t>(values[i] > edges[position + step - 1]))
         while step > 1:
             step >>= 1
             for i in range(n):

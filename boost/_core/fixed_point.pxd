@@ -40,5 +40,11 @@ cdef class Words:
     cdef int add_plane(self, Content content) except -1
     cdef Sums fill(self, const float* gradient, const float* hessian, Units units) except *
     cdef void fill_block(self, Py_ssize_t block) noexcept nogil
-    cdef void unround(self, double* pairs) noexcept nogil
     cdef void cumulate(self, int plane, int64_t* cells, int n, bint add, double* channels) noexcept nogil
+
+    cdef inline Sums value(self, Py_ssize_t row) noexcept nogil:
+        """A sampled row's derivatives as its words have them, back in their own units."""
+        cdef int64_t word = self.planes[0].words[row]
+        if self.units.packed:
+            return Sums((word >> 32) * self.units.size.gradient, (word & 0xFFFFFFFFLL) * self.units.size.hessian, 1)
+        return Sums(word * self.units.size.gradient, self.planes[1].words[row] * self.units.size.hessian, 1)

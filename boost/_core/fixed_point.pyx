@@ -107,15 +107,6 @@ cdef class Words:
                 total.count = simd.round_words(hessian, n, scale.count, True, words)
         (<Sums*>&self.block_totals[block, 0])[0] = total
 
-    cdef void unround(self, double* pairs) noexcept nogil:
-        """Each row's gradient and Hessian as the words have them, back in their own units."""
-        cdef const int64_t* first = self.planes[0].words
-        cdef Py_ssize_t row
-        for row in range(self.n_rows):
-            pairs[2 * row] = (first[row] >> 32 if self.units.packed else first[row]) * self.units.size.gradient
-            pairs[2 * row + 1] = self.units.size.hessian * (
-                first[row] & 0xFFFFFFFFLL if self.units.packed else self.planes[1].words[row])
-
     cdef void cumulate(self, int plane, int64_t* cells, int n, bint add, double* channels) noexcept nogil:
         """Write, or add, the running sums of a plane's `n` cells to channels of that length; zero the cells."""
         cdef Content content = self.planes[plane].content

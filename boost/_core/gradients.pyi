@@ -1,6 +1,6 @@
 from enum import IntEnum
-from boost._typing import Array
-from boost._typing import Floats
+
+from boost._typing import Array, Floats
 
 N_ROWS: int
 
@@ -16,6 +16,8 @@ class Derivatives:
     hessian: Array
     threads: int
     def __init__(self, n_outputs: int, n_rows: int, weight: Array | None, threads: int) -> None: ...
-    def use(self, formula: Formula, y: Floats, raw: Floats, settings: Floats, origins: Floats | None = None) -> None: ...
+    def use(
+        self, formula: Formula, y: Floats, raw: Floats, settings: Floats, origins: Floats | None = None
+    ) -> None: ...
     def finish(self, rate: float = 1, key: int = 0) -> Floats: ...
     def measure(self) -> Floats: ...

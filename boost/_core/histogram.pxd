@@ -14,9 +14,6 @@ cdef struct Plan:
 
 cdef class HistogramShard(Shard):
     cdef int threads
-    cdef int n_channels
-    cdef int[::1] features
-    cdef int[::1] n_cells
     cdef Py_ssize_t[::1] offsets
     cdef Py_ssize_t size
     cdef double[:, :, ::1] scratch
@@ -27,10 +24,12 @@ cdef class HistogramShard(Shard):
     cdef double** parts
     cdef const Family* families
 
-    cdef int lay_out(self, blocks, n_bins, bint counted, int threads) except -1
+    cdef int lay_out(self, block_starts, block_sizes, Py_ssize_t n_bins, int threads) except -1
     cdef int allocate(self) except -1
     cdef double* acquire(self) except NULL nogil
     cdef void give_back(self, double* sums) noexcept nogil
     cdef int plan(self, const Family* families, int n_families, int n_nodes) except -1 nogil
     cdef int assign_memory(self) except -1 nogil
     cdef void build(self, int node, int block, int thread, double* out) noexcept nogil
+    cdef void show(self, int block, const double* sums, int thread, int child, Visitor visitor,
+                   void* context) noexcept nogil

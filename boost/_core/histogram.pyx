@@ -4,32 +4,26 @@ import numpy as np
 from boost._core.buffer import aligned_zeros
 
 from boost._core.kernels cimport simd
-from boost._core.types cimport LANES, FeatureSums, padded
+from boost._core.types cimport LANES, padded
 
 cdef enum:
     # Growing deep before growing wide, a batch at a time, keeps the live histograms in cache.
-    BATCH_BYTES = 2 << 20
+    BATCH_BINS = 1 << 17
     MAX_BATCH = 256
 
 
 cdef class HistogramShard(Shard):
-    """A shard with a cell for every bin. A subclass says how to `build` one node's block of cells.
+    """A shard whose histograms are arrays of exact sums, in which block b starts at `offsets[b]`.
 
-    Slot s of a histogram belongs to `features[s]`. It starts at `offsets[s]` and has `n_cells[s]` cumulative
-    sums for each channel: gradient, Hessian and, if rows are counted, count.
+    A subclass says how to `build` a block from a node's rows, and how to `show` its features.
     """
 
-    cdef int lay_out(self, blocks, n_bins, bint counted, int threads) except -1:
-        """`blocks` lists the features of each block."""
-        self.threads, self.n_channels, self.n_blocks = threads, 2 + counted, len(blocks)
-        self.block_starts = np.cumsum([0] + [len(block) for block in blocks], dtype=np.intc)
-        self.features = np.array([feature for block in blocks for feature in block], np.intc)
-        n_cells = np.array([padded(n_bins[feature]) for feature in self.features], np.intc)
-        offsets = np.r_[0, np.cumsum(n_cells, dtype=np.intp)] * self.n_channels
-        self.n_cells, self.offsets, self.size = n_cells, offsets, offsets[len(n_cells)]
-        self.batch_size = max(1, min(MAX_BATCH, BATCH_BYTES // (sizeof(double) * max(1, self.size))))
-        largest_block = np.diff(offsets[np.asarray(self.block_starts)]).max(initial=LANES)
-        self.scratch = aligned_zeros((threads, 2, largest_block))
+    cdef int lay_out(self, block_starts, block_sizes, Py_ssize_t n_bins, int threads) except -1:
+        self.threads, self.n_blocks, self.block_starts = threads, len(block_sizes), block_starts.astype(np.intc)
+        self.offsets = np.concatenate([[0], np.cumsum(block_sizes)]).astype(np.intp)
+        self.size = self.offsets[self.n_blocks]
+        self.batch_size = max(1, min(MAX_BATCH, BATCH_BINS // n_bins))
+        self.scratch = aligned_zeros((threads, 2, padded(max(block_sizes, default=1))))
         self.allocations = []
         self.free_storage, self.node_storage = Buffer(), Buffer()
         self.plan_storage, self.part_storage = Buffer(), Buffer()
@@ -99,38 +93,25 @@ cdef class HistogramShard(Shard):
     cdef void build(self, int node, int block, int thread, double* out) noexcept nogil:
         """Sum one block of a node's histogram from its rows."""
 
-    cdef double cost(self, int family) noexcept nogil:
-        cdef Py_ssize_t n_rows = 0 if self.plans[family].n_parts else self.plans[family].n_rows
-        return 2 * self.size + (n_rows + 100) * self.features.shape[0]
+    cdef void show(self, int block, const double* sums, int thread, int child, Visitor visitor,
+                   void* context) noexcept nogil:
+        """Show the visitor each feature of one block of a histogram."""
 
     cdef void visit(self, int family, int block, int thread, Visitor visitor, void* context) noexcept nogil:
         cdef const Plan* plan = &self.plans[family]
-        cdef int slot, part, first_slot = self.block_starts[block], end_slot = self.block_starts[block + 1]
-        cdef Py_ssize_t offset, start = self.offsets[first_slot], size = self.offsets[end_slot] - start
+        cdef Py_ssize_t start = self.offsets[block], size = self.offsets[block + 1] - start
         cdef double* built = &self.scratch[thread, 0, 0]
         cdef double* derived = &self.scratch[thread, 1, 0]
+        cdef int part
         if plan.sums[plan.built] != NULL:
             built = plan.sums[plan.built] + start
         if plan.n_parts == 0:
             self.build(self.families[family].children[plan.built], block, thread, built)
         for part in range(plan.first_part + 1, plan.first_part + plan.n_parts):
             simd.combine(built, self.parts[part] + start, 1, size, built)
-        for slot in range(first_slot, end_slot):
-            offset = self.offsets[slot]
-            show(self.features[slot], self.n_cells[slot], self.n_channels, built + offset - start,
-                 plan.built, visitor, context)
-            if plan.parent != NULL:
-                if plan.sums[1 - plan.built] != NULL:
-                    derived = plan.sums[1 - plan.built] + offset
-                simd.combine(plan.parent + offset, built + offset - start, -1,
-                             self.offsets[slot + 1] - offset, derived)
-                show(self.features[slot], self.n_cells[slot], self.n_channels, derived,
-                     1 - plan.built, visitor, context)
-
-
-cdef inline void show(int feature, int n, int n_channels, const double* cells, int child, Visitor visitor,
-                      void* context) noexcept nogil:
-    cdef FeatureSums sums = FeatureSums(feature, n, cells, cells + n, NULL, NULL)
-    if n_channels == 3:
-        sums.count = cells + 2 * n
-    visitor(context, child, &sums)
+        self.show(block, built, thread, plan.built, visitor, context)
+        if plan.parent != NULL:
+            if plan.sums[1 - plan.built] != NULL:
+                derived = plan.sums[1 - plan.built] + start
+            simd.combine(plan.parent + start, built, -1, size, derived)
+            self.show(block, derived, thread, 1 - plan.built, visitor, context)

@@ -5,12 +5,13 @@ from boost._core.types cimport Interval, Penalty, Sums
 cdef enum:
     # A loss's formula takes at most this many rows.
     FORMULA_ROWS = 2048
-    SWEPT_ROWS = 256
-    SHAP_ROWS = 64
+    SWEPT_ROWS = 512
+    COUNTED_ROWS = 256
+    SHAP_ROWS = 128
     # `sum_by_node` takes at most this many rows. It spreads them over copies of each node's pair of sums,
     # because neighbouring rows often share a node and would wait for each other.
     SUMMED_ROWS = 1024
-    NODE_COPIES = 2
+    NODE_COPIES = 4
 
 # How large one output's gradients and Hessians are. Every field merges by sum, but for the two maxima.
 cdef struct Spread:
@@ -41,7 +42,7 @@ cdef struct Grid:
     double scale
     double last_bucket
 
-# One query's rows, highest score first. The arrays have room past `n_rows`; `odds` is scratch.
+# One query's rows, highest score first. `odds` is scratch.
 cdef struct RankedQuery:
     int n_rows
     int top
@@ -61,14 +62,14 @@ cdef struct Sweep:
     uint8_t cut
     uint8_t new_slot
 
-# At one point of the SHAP integral, what an edge does for a row that satisfies all its player's splits so far
-# (kept), fails this one first (lost), or has failed before (gone).
+# At one point of the SHAP integral: an edge's factor, and its credit times the point's weight. Each has a term
+# for rows that satisfied the player's earlier splits, and a further one for those that satisfy this one too.
 cdef struct Edge:
-    double factor_kept
-    double factor_lost
-    double factor_gone
-    double credit_kept
-    double credit_lost
+    double factor
+    double factor_if_agreed
+    double factor_if_agrees
+    double weighted_if_agreed
+    double weighted_if_agrees
 
 ctypedef void (*RowFormula)(const double* y, const double* raw, Py_ssize_t n, double setting,
                             float* gradient, float* hessian) noexcept nogil
@@ -102,16 +103,23 @@ cdef struct Kernels:
     Py_ssize_t (*divide)(const uint16_t* codes, const uint16_t* rows, Py_ssize_t n, uint16_t first_right,
                          uint16_t n_right, uint16_t* front, uint16_t* back) noexcept nogil
     bint (*find_buckets)(const double* values, Py_ssize_t n, Grid grid, int32_t* buckets) noexcept nogil
+    bint (*count_edges)(const double* values, Py_ssize_t n, const double* edges, int n_edges,
+                        int32_t* found) noexcept nogil
     void (*narrow_ranks)(const int32_t* ranks, Py_ssize_t n, int32_t below, int32_t missing,
                          uint8_t* codes) noexcept nogil
     void (*sweep)(const Sweep* sweeps, int n_sweeps, const uint8_t* codes, uint8_t* slots) noexcept nogil
     void (*add_vectors)(const double* values, const int32_t* starts, Py_ssize_t n, Py_ssize_t width,
                         double* out) noexcept nogil
+    void (*agree)(const double* x, double sign, double threshold, bint second, Py_ssize_t n,
+                  const double* agreed, double* agrees) noexcept nogil
     void (*descend)(const Edge* edges, int n_points, Py_ssize_t n, const double* agreed, const double* agrees,
-                    const double* above, double* below, double* credit) noexcept nogil
-    void (*integrate)(const double* weights, int n_points, Py_ssize_t n, const double* first,
-                      const double* second, double* out) noexcept nogil
-    void (*accumulate)(const double* values, double scale, const double* factors, int n_points, Py_ssize_t n,
-                       double* total) noexcept nogil
+                    const double* above, double* below) noexcept nogil
+    void (*ascend)(const Edge* edges, int n_points, Py_ssize_t n, const double* agreed, const double* agrees,
+                   const double* below, double scale, bint first, double* above,
+                   double* credited) noexcept nogil
+    void (*weigh_credit)(const Edge* edges, int n_points, Py_ssize_t n, const double* agreed,
+                         const double* agrees, double* credit) noexcept nogil
+    void (*integrate)(const double* weights, int n_points, Py_ssize_t n, const double* total,
+                      const double* credit, const double* other_credit, double* out) noexcept nogil
 
 cdef Kernels simd

@@ -1,3 +1,2 @@
-
 LEVEL: str
 LEVELS: tuple[str, ...]

@@ -1,6 +1,6 @@
 from enum import IntEnum
-from boost._typing import Array
-from boost._typing import Floats
+
+from boost._typing import Array, Floats
 
 class Location(IntEnum):
     QUANTILE = 0
@@ -8,4 +8,14 @@ class Location(IntEnum):
 
 class LeafSolver:
     def __init__(self, n_rows: int) -> None: ...
-    def solve(self, location: Location, setting: float, y: Floats, raw: Floats, weight: Floats | None, node_of_row: Array, n_nodes: int, threads: int) -> Floats: ...
+    def solve(
+        self,
+        location: Location,
+        setting: float,
+        y: Floats,
+        raw: Floats,
+        weight: Floats | None,
+        node_of_row: Array,
+        n_nodes: int,
+        threads: int,
+    ) -> Floats: ...

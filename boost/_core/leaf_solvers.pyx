@@ -3,7 +3,7 @@ import numpy as np
 
 cimport cython
 from libc.math cimport INFINITY, fabs
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint64_t
 
 from boost._core.parallel cimport run_tasks
 
@@ -12,7 +12,7 @@ cpdef enum Location:
     HUBER
 
 cdef enum:
-    ROWS_PER_THREAD = 2000
+    ROWS_PER_THREAD = 20000
 
 cdef struct Residual:
     double value
@@ -28,6 +28,7 @@ cdef class LeafSolver:
     cdef double[::1] solved
     cdef Location location
     cdef double setting
+    cdef bint weighted
 
     def __init__(self, Py_ssize_t n_rows):
         self.grouped, self.spare = np.empty((2, n_rows + 1, 2))
@@ -39,7 +40,7 @@ cdef class LeafSolver:
         cdef Residual* grouped = <Residual*>&self.grouped[0, 0]
         cdef Py_ssize_t row, node
         self.solved = solved = np.zeros(n_nodes)
-        self.location, self.setting, self.starts = location, setting, ends
+        self.location, self.setting, self.starts, self.weighted = location, setting, ends, weight is not None
         with nogil:
             for row in range(y.shape[0]):
                 ends[node_of_row[row]] += weight is None or weight[row] > 0
@@ -57,7 +58,7 @@ cdef class LeafSolver:
         cdef Py_ssize_t start = self.starts[node], n = self.starts[node + 1] - start
         cdef Residual* residuals = <Residual*>&self.grouped[start, 0]
         if n and self.location == QUANTILE:
-            self.solved[node] = quantile(residuals, <Residual*>&self.spare[start, 0], n, self.setting)
+            self.solved[node] = quantile(residuals, <Residual*>&self.spare[start, 0], n, self.setting, self.weighted)
         elif n:
             self.solved[node] = huber_location(residuals, n, self.setting)
 
@@ -66,38 +67,48 @@ cdef void solve_node(void* solver, Py_ssize_t node, int _thread) noexcept nogil:
     (<LeafSolver>solver).solve_node(node)
 
 
-cdef double quantile(Residual* residuals, Residual* spare, Py_ssize_t n, double level) noexcept nogil:
+cdef double quantile(Residual* residuals, Residual* spare, Py_ssize_t n, double level,
+                     bint weighted) noexcept nogil:
     """The minimiser of the pinball loss, by quickselect; the middle of them if a whole interval minimises it."""
-    cdef double wanted = 0, below, equal, pivot, value
+    cdef double remaining = total_weight(residuals, n) if weighted else n
+    cdef double wanted = level * remaining, slack = 1e-12 * remaining, below, equal, pivot
+    cdef Residual residual
     cdef double next_below = -INFINITY, next_above = INFINITY
     cdef Py_ssize_t i, n_below, n_above
-    cdef size_t draw = n
-    for i in range(n):
-        wanted += residuals[i].weight
-    cdef double slack = 1e-12 * wanted
-    wanted *= level
+    cdef uint64_t draw = n
     while n:
         draw = draw * 6364136223846793005ULL + 1442695040888963407ULL
-        pivot = residuals[(draw >> 24) % n].value
-        below = equal = 0
+        pivot = residuals[(draw >> 32) * n >> 32].value
         n_below = n_above = 0
         for i in range(n):
-            value = residuals[i].value
-            below += residuals[i].weight * (value < pivot)
-            equal += residuals[i].weight * (value == pivot)
-            spare[n_above] = residuals[n_below] = residuals[i]
-            n_below += value < pivot
-            n_above += value > pivot
+            residual = residuals[i]
+            spare[n_above] = residual
+            residuals[n_below] = residual
+            n_below += residual.value < pivot
+            n_above += residual.value > pivot
+        below, equal = n_below, n - n_below - n_above
+        if weighted:
+            below = total_weight(residuals, n_below)
+            equal = remaining - below - total_weight(spare, n_above)
         if wanted <= below + slack:
-            n, next_above = n_below, pivot
+            n, next_above, remaining = n_below, pivot, below
         elif wanted < below + equal - slack:
             return pivot
         else:
             residuals, spare = spare, residuals
             n, next_below, wanted = n_above, pivot, wanted - below - equal
+            remaining -= below + equal
     if next_below == -INFINITY or next_above == INFINITY:
         return pivot
     return next_below / 2 + next_above / 2
+
+
+cdef inline double total_weight(const Residual* residuals, Py_ssize_t n) noexcept nogil:
+    cdef double total = 0
+    cdef Py_ssize_t i
+    for i in range(n):
+        total += residuals[i].weight
+    return total
 
 
 cdef double huber_location(const Residual* residuals, Py_ssize_t n, double delta) noexcept nogil:

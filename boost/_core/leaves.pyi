@@ -1,5 +1,4 @@
-from boost._typing import Array
-from boost._typing import Floats
+from boost._typing import Array, Floats
 
 class RowLeaves:
     node_of_row: Array

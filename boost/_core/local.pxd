@@ -1,15 +1,25 @@
-cimport cython
+from libc.stdint cimport uint32_t
 
-from boost._core.fixed_point cimport Units, Words
-from boost._core.partition cimport Partition
-from boost._core.types cimport Sums
+from boost._core.fixed_point cimport Words
+from boost._core.histogram cimport HistogramShard
+from boost._core.partition cimport Cursor, Partition
+
+cdef enum:
+    # Rows may be fetched this far ahead, so a list of rows is readable this far past its end.
+    PREFETCH_ROWS = 24
 
 
-@cython.final
-cdef class LocalRows:
+cdef class LocalShard(HistogramShard):
     cdef Partition partition
     cdef Words words
     cdef const float[::1] gradient, hessian
     cdef bint sampled, was_sampled
+    cdef uint32_t[:, ::1] row_lists
+    cdef Py_ssize_t min_shared_rows
+    cdef double cycles_per_row
 
-    cdef Sums start_tree(self, Units units) except *
+    cdef void choose_children(self) noexcept nogil
+    cdef void build_part(self, Py_ssize_t task, int thread) noexcept nogil
+    cdef void build_chunks(self, int node, Cursor cursor, int block, int thread, double* out) noexcept nogil
+    cdef void add_rows(self, int block, const uint32_t* rows, Py_ssize_t n, bint add, int thread,
+                       double* out) noexcept nogil

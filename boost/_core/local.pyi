@@ -1,6 +1,5 @@
+from boost._core.shard import Shard
 from boost._typing import Array
-from boost._core.partition import Partition
 
-class LocalRows:
-    def __init__(self, partition: Partition, counted: bool) -> None: ...
+class LocalShard(Shard):
     def load(self, gradient: Array, hessian: Array, sampled: bool) -> None: ...

@@ -3,10 +3,6 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t
 
 from boost._core.fixed_point cimport Words
 
-cdef enum:
-    # Rows are fetched this far ahead, so a list of rows must be readable this far past its end.
-    PREFETCH_ROWS = 24
-
 # A feature within a panel.
 cdef struct Member:
     int column

@@ -6,6 +6,7 @@ from libc.stdint cimport uint16_t
 from libc.string cimport memset
 
 from boost._core.intrinsics cimport prefetch
+from boost._core.local cimport PREFETCH_ROWS
 from boost._core.parallel cimport ceil_div, run_tasks
 from boost._core.types cimport LANES, bin_t, padded
 

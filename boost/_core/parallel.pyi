@@ -1,4 +1,3 @@
-
 HAS_OPENMP: bool
 THREAD_LIMIT: int
 

@@ -1,4 +1,11 @@
-"""The one parallel loop. Every threaded step of the engine is a list of tasks handed to `run_tasks`."""
+"""The one parallel loop. Every threaded step of the engine is a list of tasks handed to `run_tasks`.
+
+So it alone deals with what goes wrong around threads: Ctrl-C, fork, and cores shared with other processes.
+"""
+import os
+
+from boost._core import TEAM_MAY_BE_LOST
+
 from cython.parallel cimport parallel, threadid
 
 cdef extern from *:
@@ -12,6 +19,11 @@ cdef extern from *:
     #define omp_get_wtime() ((double)clock() / CLOCKS_PER_SEC)
     #define omp_get_max_threads() 1
     #endif
+    #if defined(_OPENMP) && !defined(__clang__) && __GNUC__ >= 9
+    #define boost_dismiss_team() omp_pause_resource(omp_pause_soft, omp_get_initial_device())
+    #else
+    #define boost_dismiss_team() 0
+    #endif
     #ifdef _MSC_VER
     #define boost_take(counter) (_InterlockedIncrement64(counter) - 1)
     #else
@@ -21,13 +33,15 @@ cdef extern from *:
     const bint BOOST_OPENMP
     double now "omp_get_wtime"() noexcept nogil
     int omp_get_max_threads() noexcept nogil
+    int boost_dismiss_team() noexcept nogil
     long long take "boost_take"(long long* counter) noexcept nogil
     int PyErr_CheckSignals() noexcept
 
 HAS_OPENMP = BOOST_OPENMP
 THREAD_LIMIT = MAX_THREADS
 
-cdef double SIGNAL_INTERVAL = 0.1
+# In seconds. A stall is a wait for a thread that the system has given to someone else.
+cdef double SIGNAL_INTERVAL = 0.05, STALL = 0.0008, CALM = 0.015, MAX_ALONE = 0.5
 
 cdef struct Share:
     long long next
@@ -39,12 +53,27 @@ cdef struct Job:
     void* context
     int threads
     bint interrupted
+    double busy  # how long the calling thread worked
+    double longest_task
     Share shares[MAX_THREADS]
+
+# Shared by all calling threads without a lock: a lost update only moves a check or a retry a little.
+cdef double signals_checked = 0, alone_until = 0, alone_for = 0
+cdef bint team_may_be_lost = TEAM_MAY_BE_LOST
 
 
 def openmp_threads() -> int:
     """The threads that OMP_NUM_THREADS and threadpoolctl allow the calling thread."""
     return omp_get_max_threads()
+
+
+def _dismiss_team():
+    """GNU OpenMP would wait in a forked child for the parent's threads. With none left, each starts its own."""
+    boost_dismiss_team()
+
+
+if hasattr(os, "register_at_fork") and not team_may_be_lost:
+    os.register_at_fork(before=_dismiss_team)
 
 
 cdef int run_tasks(Task task, void* context, Py_ssize_t n_tasks, int threads) except -1 nogil:
@@ -55,16 +84,30 @@ cdef int run_tasks(Task task, void* context, Py_ssize_t n_tasks, int threads) ex
     """
     cdef Job job
     cdef int thread
-    job.task, job.context, job.interrupted = task, context, False
-    job.threads = max(1, min(threads, n_tasks))
+    cdef double started = now() if threads > 1 and n_tasks > 1 else 0
+    job.task, job.context, job.interrupted, job.longest_task = task, context, False, 0
+    job.threads = min(threads, n_tasks) if started > alone_until else 1
     for thread in range(job.threads):
         job.shares[thread].next = n_tasks * thread // job.threads
         job.shares[thread].end = n_tasks * (thread + 1) // job.threads
     if job.threads == 1:
         work(&job, 0)
+    elif team_may_be_lost:
+        # A nested team is started afresh each time.
+        with parallel(num_threads=1):
+            work_as_team(&job)
     else:
         work_as_team(&job)
+        if now() - started - job.busy > STALL + 2 * job.longest_task:
+            work_alone_for_a_while(started)
     return -1 if job.interrupted else 0
+
+
+cdef void work_alone_for_a_while(double stalled_at) noexcept nogil:
+    """On shared cores a team waits far longer than it works. Each quick relapse doubles the time alone."""
+    global alone_for, alone_until
+    alone_for = min(MAX_ALONE, max(CALM, 2 * alone_for)) if stalled_at - alone_until < CALM else alone_for / 4
+    alone_until = now() + alone_for
 
 
 cdef void work_as_team(Job* job) noexcept nogil:
@@ -73,7 +116,8 @@ cdef void work_as_team(Job* job) noexcept nogil:
 
 
 cdef void work(Job* job, int thread) noexcept nogil:
-    cdef double checked = now()
+    global signals_checked
+    cdef double started = now(), ended = started, previous, longest = 0
     cdef Share* share
     cdef long long index
     cdef int step
@@ -84,9 +128,14 @@ cdef void work(Job* job, int thread) noexcept nogil:
             if index >= share.end:
                 break
             job.task(job.context, index, thread)
-            if thread == 0 and now() - checked > SIGNAL_INTERVAL:
-                job.interrupted = signal_raised()
-                checked = now()
+            if thread == 0:
+                previous, ended = ended, now()
+                longest = max(longest, ended - previous)
+                if ended - signals_checked > SIGNAL_INTERVAL:
+                    job.interrupted = signal_raised()
+                    signals_checked = ended = now()
+    if thread == 0:
+        job.busy, job.longest_task = ended - started, longest
 
 
 cdef bint signal_raised() noexcept with gil:

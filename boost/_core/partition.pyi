@@ -1,6 +1,5 @@
-from boost._typing import Array
-from boost._typing import Floats
 from boost._core.codes import Codes
+from boost._typing import Array, Floats
 
 class Partition:
     def __init__(self, codes: Codes, n_bins: Array, threads: int) -> None: ...

@@ -18,6 +18,7 @@ from boost._core.transforms cimport Transforms
 from boost._core.walk cimport Walker
 
 cdef enum:
+    FEW_ROWS = 8
     WALKED_ROWS = 64
     # A block of rows should stay in cache while the trees go by.
     WALKED_BYTES = 1 << 17
@@ -26,8 +27,8 @@ cdef enum:
     ROWS_WORTH_A_SWEEPER = 1000
     CYCLES_PER_THREAD = 60000
 
-# Cycles per row: for a level of a walk, and for copying a feature into place for it.
-cdef double STEP = 2.2, STAGE = 2.5
+# Cycles per row: for a level of a walk, and for fetching a feature for it.
+cdef double STEP = 3.5, STAGE = 2.5
 
 cdef enum Route:
     DIRECT  # walk the caller's matrix where it lies
@@ -65,7 +66,7 @@ cdef class Predictor:
         for tree in range(self.walker.n_trees):
             self.walk_cycles += STEP * (self.walker.trees[tree].depth + 1)
 
-    def scores(self, list arrays, n_jobs, Py_ssize_t end_tree, Py_ssize_t first_tree=0, scores=None):
+    cpdef scores(self, list arrays, n_jobs, Py_ssize_t end_tree, Py_ssize_t first_tree=0, scores=None):
         """The intercept, or else `scores` in place, plus the values of a range of trees: (rows, outputs)."""
         cdef Batch batch = self.batch(arrays, first_tree, end_tree, True)
         batch.starts_afresh = scores is None
@@ -74,6 +75,17 @@ cdef class Predictor:
         batch.scores = <double*>address(scores)
         batch.run(n_jobs)
         return scores
+
+    def plain_scores(self, X, n_jobs):
+        """The scores of all trees if X is a float matrix of the right width, else None: a server's shortcut."""
+        if type(X) is not NDARRAY or not (X.dtype is FLOAT32 or X.dtype is FLOAT64):
+            return None
+        cdef Py_buffer view
+        PyObject_GetBuffer(X, &view, PyBUF_STRIDES)
+        cdef bint fits = view.ndim == 2 and view.shape[1] == self.n_columns
+        fits = fits and (<size_t>view.buf | view.strides[0] | view.strides[1]) % view.itemsize == 0
+        PyBuffer_Release(&view)
+        return self.scores([X], n_jobs, self.walker.n_trees) if fits else None
 
     def leaves(self, list arrays, n_jobs):
         """Each row's leaf in each tree, as a node number within the tree."""
@@ -94,6 +106,8 @@ cdef class Predictor:
             batch.route, batch.columns = STAGED, Columns(arrays, self.transforms)
             batch.n_rows = batch.columns.n_rows
             batch.cycles_per_row += STAGE * self.transforms.n_features
+        else:
+            batch.cycles_per_row += STAGE * min(self.transforms.n_features, self.walk_cycles / STEP)
         if may_sweep and self.has_sweeper(batch.n_rows) and self.sweeper.cycles_per_row < batch.cycles_per_row:
             batch.route, batch.cycles_per_row = SWEPT, self.sweeper.cycles_per_row
             batch.columns = batch.columns or Columns(arrays, self.transforms)
@@ -195,6 +209,11 @@ cdef class Batch:
         cdef int32_t reached[WALKED_ROWS]
         cdef bint direct = self.route == DIRECT
         cdef Py_ssize_t i, tree, width = self.predictor.walker.n_outputs
+        if n < FEW_ROWS and self.leaves == NULL:
+            for i in range(n):
+                self.predictor.walker.add_row(self.first_tree, self.end_tree, rows + i * self.stride,
+                                              direct and self.single, direct, self.scores + (start + i) * width)
+            return
         for tree in range(self.first_tree, self.end_tree):
             self.predictor.walker.walk(tree, rows, self.stride, n, direct and self.single, direct, reached)
             if self.leaves == NULL:

@@ -1,6 +1,4 @@
-from boost._typing import Array
-from boost._typing import Floats
-from boost._typing import Indices
+from boost._typing import Array, Floats, Indices
 
 class Queries:
     def __init__(self, starts: Indices, gain: Floats, top: int, threads: int) -> None: ...

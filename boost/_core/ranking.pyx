@@ -13,8 +13,8 @@ from boost._core.parallel cimport ceil_div, run_tasks
 cdef enum:
     QUERIES_PER_TASK = 32
     INSERTION_ROWS = 48
-    # Vector loops run this far past a query's last row.
-    OVERRUN = 16
+    # Keeps the threads' scratch on different cache lines.
+    PADDING = 16
 
 
 @cython.final
@@ -39,8 +39,8 @@ cdef class Queries:
     def __init__(self, starts, gain, int top, int threads):
         sizes = np.diff(starts)
         self.starts, self.gain, self.top, self.threads = starts, gain, top, threads
-        self.discount = 1 / np.log2(np.arange(sizes.max() + OVERRUN) + 2)
-        self.scratch = np.zeros((threads, 6, sizes.max() + OVERRUN), np.float32)
+        self.discount = 1 / np.log2(np.arange(sizes.max()) + 2)
+        self.scratch = np.zeros((threads, 6, sizes.max() + PADDING), np.float32)
         self.order, self.spare = np.arange(len(gain), dtype=np.int32), np.empty(len(gain), np.int32)
         self.ideal = np.ones(len(sizes))
         self.ideal = self.measure(gain, True)

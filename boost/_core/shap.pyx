@@ -10,6 +10,8 @@ add up, along each path, to the player's last value of it.
 """
 import numpy as np
 
+from boost._core.buffer import aligned_zeros
+
 cimport cython
 from libc.stdint cimport int32_t
 from libc.string cimport memset
@@ -17,7 +19,8 @@ from libc.string cimport memset
 from boost._core.columns cimport Columns
 from boost._core.kernels cimport SHAP_ROWS, Edge, simd
 from boost._core.parallel cimport ceil_div, run_tasks
-from boost._core.walk cimport Walker
+from boost._core.types cimport padded
+from boost._core.walk cimport Step, Walker
 
 cdef enum:
     MAX_DEPTH = 1000
@@ -28,6 +31,7 @@ cdef enum:
 cdef struct Level:
     int player
     double reference_share  # z
+    Edge* edges  # per point
     double* agrees  # o, per row
     double* product  # per point and row, as are the next two
     double* credit
@@ -35,14 +39,14 @@ cdef struct Level:
 
 cdef struct Path:
     Level* levels
-    Edge* edges
-    double* pair  # scratch, per point and row
+    double* credited  # per feature and row
     const double* features  # per feature and row
     const double* reference  # one background row's features, or NULL to go by cover
     const double* points
     const double* weights
     int n_points
     Py_ssize_t n_rows
+    Py_ssize_t n_padded
     Py_ssize_t leaf_offset
     double scale
     double* out  # of the first row, first player and this output
@@ -55,7 +59,7 @@ cdef class Shapley:
     cdef const double[::1] cover
     cdef const double[:, ::1] background
     cdef double[:, ::1] points, weights
-    cdef double[:, ::1] features, numbers
+    cdef double[:, ::1] features, credited, numbers
     cdef char[:, ::1] structs
     cdef double[:, :, :, ::1] out
     cdef bint interactions
@@ -74,9 +78,10 @@ cdef class Shapley:
         for n in range(1, most + 1):
             points, weights = np.polynomial.legendre.leggauss(n)
             np.asarray(self.points)[n, :n], np.asarray(self.weights)[n, :n] = (points + 1) / 2, weights / 2
-        self.features = np.empty((threads, (columns.n_columns + 1) * SHAP_ROWS))
-        self.numbers = np.ones((threads, (self.depth + 2) * (3 * most + 1) * SHAP_ROWS))
-        self.structs = np.zeros((threads, (self.depth + 1) * sizeof(Level) + most * sizeof(Edge)), np.int8)
+        self.features, self.credited = aligned_zeros((2, threads, (columns.n_columns + 1) * SHAP_ROWS))
+        self.numbers = aligned_zeros((threads, (self.depth + 1) * (3 * most + 1) * SHAP_ROWS))
+        self.numbers[:, :] = 1
+        self.structs = np.zeros((threads, (self.depth + 1) * (sizeof(Level) + most * sizeof(Edge))), np.int8)
 
     def values(self):
         """Of shape (rows, players, players or 1, outputs). With interactions, the diagonal has the SHAP values."""
@@ -99,60 +104,68 @@ cdef class Shapley:
 
     cdef void explain_block(self, Py_ssize_t start, int thread) noexcept nogil:
         cdef Path path
-        cdef Py_ssize_t index, tree, output, size = self.points.shape[1] * SHAP_ROWS
+        cdef Py_ssize_t index, tree, output, player, size = self.points.shape[1] * SHAP_ROWS
         cdef double* numbers = &self.numbers[thread, 0]
         path.n_rows, path.features = min(SHAP_ROWS, self.columns.n_rows - start), &self.features[thread, 0]
+        path.n_padded = padded(path.n_rows)
         for index in range(self.columns.n_columns):
             self.columns.read(index, start, path.n_rows, &self.features[thread, index * SHAP_ROWS])
-        path.levels, path.pair = <Level*>&self.structs[thread, 0], numbers
-        path.edges = <Edge*>(path.levels + self.depth + 1)
+        path.levels = <Level*>&self.structs[thread, 0]
         for index in range(self.depth + 1):  # the root's `agrees` and `product` stay 1
+            path.levels[index] = Level(
+                -1, 1, <Edge*>(path.levels + self.depth + 1) + index * self.points.shape[1],
+                numbers + 3 * size, numbers, numbers + size, numbers + 2 * size)
             numbers += 3 * size + SHAP_ROWS
-            path.levels[index] = Level(-1, 1, numbers + 3 * size, numbers, numbers + size, numbers + 2 * size)
         path.reference, path.scale = NULL, 1
         if self.background is not None:
             path.reference, path.scale = &self.background[self.reference, 0], 1.0 / self.background.shape[0]
-        for tree in range(self.first_tree, self.end_tree):
-            path.n_points = self.count_points(self.walker.trees[tree].depth)
-            path.points, path.weights = &self.points[path.n_points, 0], &self.weights[path.n_points, 0]
-            output = self.walker.trees[tree].output
-            for index in range(self.walker.n_outputs if output < 0 else 1):
-                path.leaf_offset, path.out = index, &self.out[start, 0, 0, max(index, output)]
-                self.visit(&path, self.walker.trees[tree].root, 0)
+        for output in range(self.walker.n_outputs):
+            path.out, path.credited = &self.out[start, 0, 0, output], &self.credited[thread, 0]
+            for tree in range(self.first_tree, self.end_tree):
+                if self.walker.trees[tree].depth and self.walker.trees[tree].output in (output, -1):
+                    path.n_points = self.count_points(self.walker.trees[tree].depth)
+                    path.points, path.weights = &self.points[path.n_points, 0], &self.weights[path.n_points, 0]
+                    path.leaf_offset = output if self.walker.trees[tree].output < 0 else 0
+                    self.visit(&path, self.walker.trees[tree].root, path.levels)
+            for index in range(self.columns.n_columns):
+                player = self.columns.transforms.source[index]
+                self.add(&path, path.credited + index * SHAP_ROWS, 1, player, player * self.interactions)
+            memset(path.credited, 0, self.credited.shape[1] * sizeof(double))
 
-    cdef void visit(self, Path* path, int32_t at, int depth) noexcept nogil:
-        """Leave in the level's `total` the sum, over the leaves below, of value times product."""
-        cdef Level* here = path.levels + depth
-        cdef int32_t child = self.walker.steps[at].child
-        memset(here.total, 0, path.n_points * SHAP_ROWS * sizeof(double))
-        if child == at - 1:
-            simd.accumulate(here.product, path.scale * self.walker.values[self.walker.payload[at] + path.leaf_offset],
-                            NULL, path.n_points, path.n_rows, here.total)
-            return
-        cdef int side, feature = self.walker.steps[at].index[0], player = self.walker.steps[at].index[1]
+    cdef void visit(self, Path* path, int32_t at, Level* here) noexcept nogil:
+        """Leave in the level's `total` the sum, over the leaves below a split, of value times product."""
+        cdef Step step = self.walker.steps[at]
+        cdef int side, feature = step.index[0], player = step.index[1]
         cdef const Level* before = here
         while before > path.levels and before.player != player:
             before -= 1
-        cdef double second_share = self.second_share(path, at, feature)
+        cdef double scale, second_share = self.second_share(path, at, feature)
         cdef Level* below = here + 1
         cdef const double* x = path.features + feature * SHAP_ROWS
-        cdef Py_ssize_t i
+        cdef const double* total
+        cdef Py_ssize_t i, n = path.n_padded
         for side in range(2):
-            if side == 0:
-                for i in range(path.n_rows):
-                    below.agrees[i] = before.agrees[i] * (child + 1 - self.walker.branch(at, x[i]))
-            else:
-                for i in range(path.n_rows):
-                    below.agrees[i] = before.agrees[i] - below.agrees[i]
+            if step.sign != 0:
+                simd.agree(x, step.sign, step.threshold, side, n, before.agrees, below.agrees)
+            for i in range(n if step.sign == 0 else 0):
+                below.agrees[i] = before.agrees[i] * (self.walker.branch(at, x[i]) == step.child + side)
             below.player = player
-            below.reference_share = weigh_edge(path, before.reference_share, second_share if side else 1 - second_share)
-            if below.reference_share == 0 and not any_agrees(below.agrees, path.n_rows):
-                continue
-            simd.descend(path.edges, path.n_points, path.n_rows, before.agrees, below.agrees, here.product,
-                         below.product, below.credit)
-            self.visit(path, child + side, depth + 1)
-            self.pay(path, below)
-            simd.accumulate(below.total, 1, NULL, path.n_points, path.n_rows, here.total)
+            weigh_edge(path, below, before.reference_share, second_share if side else 1 - second_share)
+            simd.descend(below.edges, path.n_points, n, before.agrees, below.agrees, here.product, below.product)
+            if self.interactions:
+                simd.weigh_credit(below.edges, path.n_points, n, before.agrees, below.agrees, below.credit)
+            total, scale = below.total, 1
+            if self.walker.steps[step.child + side].child == step.child + side - 1:
+                total = below.product
+                scale = path.scale * self.walker.values[self.walker.payload[step.child + side] + path.leaf_offset]
+            elif below.reference_share == 0 and not any_agrees(below.agrees, path.n_rows):
+                total, scale = below.product, 0
+            else:
+                self.visit(path, step.child + side, below)
+            simd.ascend(below.edges, path.n_points, n, before.agrees, below.agrees, total, scale, side == 0, here.total,
+                        path.credited + feature * SHAP_ROWS)
+            if self.interactions:
+                self.credit_pairs(path, below, total, scale)
 
     cdef double second_share(self, const Path* path, int32_t at, int feature) noexcept nogil:
         """The share of the reference that goes from a step to its second child."""
@@ -163,44 +176,42 @@ cdef class Shapley:
         cdef double second = self.cover[self.walker.node_of_step[child + 1]]
         return second / (first + second) if first + second > 0 else 0.5
 
-    cdef void pay(self, Path* path, const Level* level) noexcept nogil:
-        """Credit an edge's player and, for interactions, its pair with each other player above it."""
-        self.add(path, level.total, level.credit, level.player, level.player if self.interactions else 0)
-        if not self.interactions:
-            return
-        simd.accumulate(level.total, 0, level.credit, path.n_points, path.n_rows, path.pair)
+    cdef void credit_pairs(self, const Path* path, const Level* level, const double* total,
+                           double scale) noexcept nogil:
+        """Credit an edge's player together with each other player above it."""
+        cdef double integrals[SHAP_ROWS]
         cdef const Level* above = path.levels + 1
         while above < level:
             if above.player != level.player:
-                self.add(path, path.pair, above.credit, min(level.player, above.player), max(level.player, above.player))
+                simd.integrate(path.weights, path.n_points, path.n_padded, total, level.credit, above.credit, integrals)
+                self.add(path, integrals, scale, min(level.player, above.player), max(level.player, above.player))
             above += 1
 
-    cdef void add(self, const Path* path, const double* first, const double* second, Py_ssize_t player,
+    cdef void add(self, const Path* path, const double* amounts, double scale, Py_ssize_t player,
                   Py_ssize_t partner) noexcept nogil:
-        cdef double integrals[SHAP_ROWS]
         cdef Py_ssize_t i, stride = self.out.strides[0] // sizeof(double)
         cdef double* out = path.out + (player * self.out.shape[2] + partner) * self.out.shape[3]
-        simd.integrate(path.weights, path.n_points, path.n_rows, first, second, integrals)
         for i in range(path.n_rows):
-            out[i * stride] += integrals[i]
+            out[i * stride] += scale * amounts[i]
 
 
 cdef void explain_block(void* shapley, Py_ssize_t block, int thread) noexcept nogil:
     (<Shapley>shapley).explain_block(block * SHAP_ROWS, thread)
 
 
-cdef inline double weigh_edge(Path* path, double share_before, double share) noexcept nogil:
-    """Fill in the edge's factors and credits at each point, and return the player's new z."""
-    cdef double t, before, after, share_after = share_before * share
+cdef inline void weigh_edge(const Path* path, Level* level, double share_before, double share) noexcept nogil:
+    """Fill in the player's new z, and the edge's factors and credits at each point."""
+    cdef double t, before, after, lost, share_after = share_before * share
     cdef int point
+    level.reference_share = share_after
     for point in range(path.n_points):
         t = path.points[point]
         before, after = 1 / (share_before + (1 - share_before) * t), share_after + (1 - share_after) * t
-        path.edges[point] = Edge(
-            factor_kept=after * before, factor_lost=share_after * (1 - t) * before, factor_gone=share,
-            credit_kept=(1 - share_after) / after - (1 - share_before) * before,
-            credit_lost=-1 / (1 - t) - (1 - share_before) * before)
-    return share_after
+        lost = share_after * (1 - t) * before
+        level.edges[point] = Edge(
+            factor=share, factor_if_agreed=lost - share, factor_if_agrees=after * before - lost,
+            weighted_if_agreed=path.weights[point] * (-1 / (1 - t) - (1 - share_before) * before),
+            weighted_if_agrees=path.weights[point] / (after * (1 - t)))
 
 
 cdef inline bint any_agrees(const double* agrees, Py_ssize_t n) noexcept nogil:

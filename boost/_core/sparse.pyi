@@ -1,6 +1,7 @@
 from typing import Any
-from boost._core.shard import Shard
-from boost._core.local import LocalRows
 
-class SparseShard(Shard):
-    def __init__(self, rows: LocalRows, binned: Any, threads: int) -> None: ...
+from boost._core.local import LocalShard
+from boost._core.partition import Partition
+
+class SparseShard(LocalShard):
+    def __init__(self, partition: Partition, binned: Any, counted: bool, threads: int) -> None: ...

@@ -1,236 +1,138 @@
-"""The shard for a sparse table: its work follows the non-zeros, however many columns and bins there are."""
+"""The shard for a sparse table: its work follows the non-zeros, not rows times columns."""
 import numpy as np
 
 from boost._core.buffer import aligned_zeros
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
-from libc.string cimport memcpy
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
+from libc.string cimport memset
 
-from boost._core.buffer cimport Buffer
-from boost._core.fixed_point cimport Units
-from boost._core.local cimport LocalRows
-from boost._core.parallel cimport run_tasks
-from boost._core.partition cimport Cursor
-from boost._core.shard cimport Family, Shard, Visitor
-from boost._core.types cimport LANES, FeatureSums, Node, Sums, padded
+from boost._core.intrinsics cimport prefetch
+from boost._core.local cimport PREFETCH_ROWS, LocalShard
+from boost._core.partition cimport Partition
+from boost._core.shard cimport Visitor
+from boost._core.types cimport LANES, FeatureSums, Sums, padded
 
 cdef enum:
-    BLOCK_ENTRIES = 32768
-    BLOCK_FEATURES = 65536
-    BATCH_SIZE = 8
-    LISTED_ROWS = 1024
-
-# A value outside its column's zero bin. `cell` is the feature's number within its block, above the bin.
-cdef struct Entry:
-    uint32_t row
-    uint32_t cell
-
-cdef struct Stretch:
-    int64_t start
-    int64_t end
+    BLOCK_CELLS = 60000
 
 
 @cython.final
-cdef class SparseShard(Shard):
-    """Each block's entries lie in order of feature and bin, and are partitioned among the nodes like rows.
+cdef class SparseShard(LocalShard):
+    """Each block is a range of features, whose entries are stored row by row as the cells that they add to.
 
-    One pass over a node's entries then gives its histograms, with cells only for the bins that it has rows
-    in. Nothing is kept between passes, and a feature with no entry in the node costs nothing.
+    A block of a histogram starts with a cell for all the node's rows. Then each feature has a cell for each of
+    its codes but the zero bin, which gets whatever is left. A cell's channels lie side by side.
     """
 
-    cdef LocalRows rows
-    cdef const int[::1] n_bins
+    cdef const int[::1] n_bins, n_codes
     cdef const uint16_t[::1] zero_bins
-    cdef int64_t[::1] entry_starts
-    cdef uint32_t[:, :, ::1] entries  # as they were built, and as the current tree has moved them
-    cdef uint32_t[:, :, ::1] spill
-    cdef double[:, ::1] rounded  # each row's gradient and Hessian
-    cdef uint8_t[::1] side_of_row
-    cdef double[:, :, ::1] scratch
-    cdef int32_t[:, ::1] cell_bins
-    cdef Buffer stretch_storage, total_storage
-    cdef Stretch* stretches
-    cdef const Family* families
-    cdef Sums* totals  # of the prepared families' children
+    cdef int64_t[:, ::1] row_starts
+    cdef uint32_t[::1] entries
+    cdef double[:, :, ::1] cumulative
+    cdef int n_channels
 
-    def __init__(self, LocalRows rows, binned, int threads):
-        self.rows, self.n_bins, self.zero_bins, self.batch_size = rows, binned.n_bins, binned.zero_bins, BATCH_SIZE
-        starts = binned.starts
-        cuts = np.searchsorted(starts, np.arange(0, starts[len(starts) - 1], BLOCK_ENTRIES))
-        self.block_starts = np.unique(np.r_[cuts, :len(starts) - 1:BLOCK_FEATURES, len(starts) - 1]).astype(np.intc)
-        self.n_blocks = self.block_starts.shape[0] - 1
-        self.entries = np.empty((2, len(binned.codes) + 1, 2), np.uint32)
-        self.sort_entries(starts, binned.rows, binned.codes)
-        self.spill = np.empty((threads, np.diff(self.entry_starts).max() + 1, 2), np.uint32)
-        self.rounded, self.side_of_row = np.empty((binned.n_rows, 2)), np.empty(binned.n_rows, np.uint8)
-        most_cells = padded(np.max(self.n_bins) + 1) + LANES
-        self.scratch, self.cell_bins = aligned_zeros((threads, 3, most_cells)), np.zeros((threads, most_cells), np.int32)
-        self.stretch_storage, self.total_storage = Buffer(), Buffer()
-        self.totals = <Sums*>self.total_storage.reserve(2 * sizeof(Sums))
-
-    cdef int sort_entries(self, const int64_t[::1] starts, const int32_t[::1] rows,
-                          const uint16_t[::1] codes) except -1:
-        """A counting sort of each column by bin, which leaves out the zero bin."""
-        cdef int64_t[::1] place = np.empty(np.max(self.n_bins) + 2, np.int64)
-        cdef Entry* out = <Entry*>&self.entries[0, 0, 0]
-        cdef Py_ssize_t block, feature, entry, code, n = 0
-        self.entry_starts = np.zeros(self.n_blocks + 1, np.int64)
+    def __init__(self, Partition partition, binned, bint counted, int threads):
+        super().__init__(partition, counted, threads)
+        self.n_bins, self.n_codes, self.zero_bins = binned.n_bins, binned.n_codes, binned.zero_bins
+        self.n_channels, self.cycles_per_row = 2 + counted, 2.0 * len(binned.codes) / binned.n_rows
+        first_cells = np.concatenate([[0], np.cumsum(binned.n_codes - 1, dtype=np.int64)])
+        n_features, n_cells = len(binned.n_bins), first_cells[len(binned.n_bins)]
+        # Every block has a pointer per row, so there are no more of them than a row has entries.
+        n_blocks = threads * max(1, min(n_cells // BLOCK_CELLS, len(binned.codes) // binned.n_rows // 4) // threads)
+        work = np.cumsum(np.diff(binned.starts) + 40 * binned.n_codes)
+        cuts = np.searchsorted(work, np.arange(n_blocks) * work[n_features - 1] // n_blocks)
+        starts = np.unique(np.concatenate([cuts, [n_features]]))
+        self.lay_out(starts, (np.diff(first_cells[starts]) + 1) * self.n_channels, binned.n_bins.sum(), threads)
+        self.cumulative = aligned_zeros((threads, 3, padded(binned.n_codes.max()) + LANES))
+        self.row_starts = np.zeros((self.n_blocks, binned.n_rows + 2), np.int64)
+        self.entries = np.empty(len(binned.codes) + 1, np.uint32)
         for block in range(self.n_blocks):
-            for feature in range(self.block_starts[block], self.block_starts[block + 1]):
-                for code in range(self.n_bins[feature] + 2):
-                    place[code] = 0
-                for entry in range(starts[feature], starts[feature + 1]):
-                    place[codes[entry] + 1] += codes[entry] != self.zero_bins[feature]
-                place[0] = n
-                for code in range(self.n_bins[feature] + 1):
-                    place[code + 1] += place[code]
-                n = place[self.n_bins[feature] + 1]
-                for entry in range(starts[feature], starts[feature + 1]):
-                    code = codes[entry]
-                    if code != self.zero_bins[feature]:
-                        out[place[code]] = Entry(rows[entry], (feature - self.block_starts[block]) << 16 | code)
-                        place[code] += 1
-            self.entry_starts[block + 1] = n
-        return 0
+            self.transpose(block, binned.starts, binned.rows, binned.codes)
 
-    cdef Sums start_tree(self, Units units) except *:
-        self.totals[0] = self.rows.start_tree(units)
-        with nogil:
-            self.rows.words.unround(&self.rounded[0, 0])
-        return self.totals[0]
+    cdef void transpose(self, int block, const int64_t[::1] starts, const int32_t[::1] rows,
+                        const uint16_t[::1] codes) noexcept:
+        """A counting sort of a block's entries by row, which leaves out those in the zero bin."""
+        cdef int64_t* row_starts = &self.row_starts[block, 0]
+        cdef Py_ssize_t feature, entry, row, first_cell = 1
+        cdef int first = self.block_starts[block], end = self.block_starts[block + 1], zero
+        for feature in range(first, end):
+            for entry in range(starts[feature], starts[feature + 1]):
+                row_starts[rows[entry] + 2] += codes[entry] != self.zero_bins[feature]
+        row_starts[0] = row_starts[1] = starts[first]
+        for row in range(self.partition.n_rows):
+            row_starts[row + 2] += row_starts[row + 1]
+        for feature in range(first, end):
+            zero = self.zero_bins[feature]
+            for entry in range(starts[feature], starts[feature + 1]):
+                if codes[entry] != zero:
+                    self.entries[row_starts[rows[entry] + 1]] = first_cell + codes[entry] - (codes[entry] > zero)
+                    row_starts[rows[entry] + 1] += 1
+            first_cell += self.n_codes[feature] - 1
 
-    cdef int prepare(self, const Node* nodes, int n_nodes, const Family* families,
-                     int n_families) except -1 nogil:
-        cdef int block
-        self.families = families
-        self.totals = <Sums*>self.total_storage.reserve(2 * n_families * sizeof(Sums))
-        self.stretches = <Stretch*>self.stretch_storage.reserve(n_nodes * sizeof(Stretch) * self.n_blocks)
-        if families[0].parent < 0:
-            for block in range(self.n_blocks):
-                self.stretches[block] = Stretch(self.entry_starts[block], self.entry_starts[block + 1])
-            return 0
-        self.rows.partition.divide(nodes, n_nodes, families, n_families)
-        return run_tasks(mark_child, <void*>self, 2 * n_families, self.rows.partition.threads)
-
-    cdef void mark_child(self, int index) noexcept nogil:
-        """Note which child each of its rows went to, and sum them: the zero bins have what entries do not."""
-        cdef uint32_t rows[LISTED_ROWS]
-        cdef Cursor cursor = Cursor(0, self.rows.partition.n_chunks, 0)
-        cdef Sums total = Sums(0, 0, 0)
-        cdef Py_ssize_t i, n
-        while cursor.chunk < cursor.end_chunk:
-            n = self.rows.partition.gather(self.families[index // 2].children[index % 2], &cursor, LISTED_ROWS, rows)
-            total.count += n
-            for i in range(n):
-                self.side_of_row[rows[i]] = index % 2
-                total.gradient += self.rounded[rows[i], 0]
-                total.hessian += self.rounded[rows[i], 1]
-        self.totals[index] = total
-
-    cdef double cost(self, int family) noexcept nogil:
-        cdef double n_rows = self.totals[2 * family].count + self.totals[2 * family + 1].count
-        return 1e9 if self.families[family].parent < 0 else 30 * n_rows * self.entries.shape[1] / self.rounded.shape[0]
-
-    cdef void visit(self, int family, int block, int thread, Visitor visitor, void* context) noexcept nogil:
-        cdef Family members = self.families[family]
-        cdef const Entry* entries = <Entry*>&self.entries[members.parent >= 0, 0, 0]
-        cdef const Entry* entry
-        cdef Stretch stretch
-        cdef int child
-        if members.parent >= 0:
-            self.divide_entries(members, block, thread)
-        for child in range(1 + (members.parent >= 0)):
-            stretch = self.stretches[<Py_ssize_t>members.children[child] * self.n_blocks + block]
-            entry = entries + stretch.start
-            while entry < entries + stretch.end:
-                entry = self.show_feature(
-                    entry, entries + stretch.end, block, self.totals[2 * family + child], thread, child, visitor,
-                    context)
-
-    cdef void divide_entries(self, Family family, int block, int thread) noexcept nogil:
-        """Stably, so that they stay in order. Entries of rows outside the sample add nothing wherever they go."""
-        cdef Stretch parent = self.stretches[<Py_ssize_t>family.parent * self.n_blocks + block]
-        cdef const Entry* source = <Entry*>&self.entries[family.parent > 0, parent.start, 0]
-        cdef Entry* left = <Entry*>&self.entries[1, parent.start, 0]
-        cdef Entry* right = <Entry*>&self.spill[thread, 0, 0]
-        cdef const uint8_t* side_of_row = &self.side_of_row[0]
-        cdef Py_ssize_t i, n_right = 0, n = parent.end - parent.start
-        cdef Entry entry
+    cdef void add_rows(self, int block, const uint32_t* rows, Py_ssize_t n, bint add, int _thread,
+                       double* out) noexcept nogil:
+        cdef const int64_t* row_starts = &self.row_starts[block, 0]
+        cdef const uint32_t* entries = &self.entries[0]
+        cdef Py_ssize_t i, entry, n_channels = self.n_channels
+        cdef Sums row
+        if not add:
+            memset(out, 0, (self.offsets[block + 1] - self.offsets[block]) * sizeof(double))
         for i in range(n):
-            entry = source[i]
-            left[i - n_right] = entry
-            right[n_right] = entry
-            n_right += side_of_row[entry.row] & 1
-        memcpy(left + n - n_right, right, n_right * sizeof(Entry))
-        cdef Stretch* children = self.stretches + <Py_ssize_t>family.children[0] * self.n_blocks + block
-        children[0] = Stretch(parent.start, parent.end - n_right)
-        children[self.n_blocks] = Stretch(parent.end - n_right, parent.end)
+            prefetch(row_starts + rows[i + PREFETCH_ROWS])
+            prefetch(entries + row_starts[rows[i + PREFETCH_ROWS // 2]])
+            row = self.words.value(rows[i])
+            add_row(out, row, n_channels)
+            if n_channels == 2:
+                for entry in range(row_starts[rows[i]], row_starts[rows[i] + 1]):
+                    add_row(out + 2 * <size_t>entries[entry], row, 2)
+            else:
+                for entry in range(row_starts[rows[i]], row_starts[rows[i] + 1]):
+                    add_row(out + 3 * <size_t>entries[entry], row, 3)
 
-    cdef const Entry* show_feature(self, const Entry* entry, const Entry* end, int block, Sums total, int thread,
-                                   int child, Visitor visitor, void* context) noexcept nogil:
-        """Show the visitor the feature whose entries start here, and return where the next one's do."""
-        cdef uint32_t first_cell = entry.cell & 0xFFFF0000U
-        cdef int feature = self.block_starts[block] + (first_cell >> 16)
-        cdef uint32_t zero_cell = first_cell | self.zero_bins[feature]
-        cdef uint32_t missing_cell = first_cell | self.n_bins[feature]
-        cdef Cells cells = Cells(
-            &self.scratch[thread, 0, 0], &self.scratch[thread, 1, 0], &self.scratch[thread, 2, 0],
-            &self.cell_bins[thread, 0], 0, Sums(0, 0, 0))
-        cdef const double* rounded = &self.rounded[0, 0]
-        cdef bint counted = self.rows.words.counted
-        entry = append_cells(&cells, entry, end, zero_cell, rounded, counted)
-        cdef int i, zero = cells.n
-        close_cell(&cells, zero_cell)
-        entry = append_cells(&cells, entry, end, missing_cell, rounded, counted)
-        cdef int n = cells.n
-        if entry < end and entry.cell == missing_cell:
-            entry = append_cells(&cells, entry, end, <int64_t>missing_cell + 1, rounded, counted)
-        for i in range(zero, n):
-            cells.gradient[i] += total.gradient - cells.sum.gradient
-            cells.hessian[i] += total.hessian - cells.sum.hessian
-        for i in range(zero, n if counted else 0):
-            cells.count[i] += total.count - cells.sum.count
-        for i in range(n, n + LANES):
-            cells.gradient[i], cells.hessian[i] = cells.gradient[n - 1], cells.hessian[n - 1]
-            cells.count[i], cells.bins[i] = cells.count[n - 1], cells.bins[n - 1]
-        cdef FeatureSums sums = FeatureSums(feature, padded(n), cells.gradient, cells.hessian, NULL, cells.bins)
-        if counted:
-            sums.count = cells.count
-        visitor(context, child, &sums)
-        return entry
+    cdef void show(self, int block, const double* cells, int thread, int child, Visitor visitor,
+                   void* context) noexcept nogil:
+        """A feature with no entry in the node has no cut to offer, and is passed over."""
+        cdef double* gradient = &self.cumulative[thread, 0, 0]
+        cdef double* hessian = &self.cumulative[thread, 1, 0]
+        cdef double* count = &self.cumulative[thread, 2, 0]
+        cdef FeatureSums sums = FeatureSums(0, 0, gradient, hessian, NULL)
+        cdef const double* totals = cells
+        cdef Py_ssize_t cell, n, step = self.n_channels
+        cdef int feature, zero
+        if step == 3:
+            sums.count = count
+        cells += step
+        for feature in range(self.block_starts[block], self.block_starts[block + 1]):
+            n, zero, cell = self.n_codes[feature] - 1, self.zero_bins[feature], 0
+            while cell < n and cells[step * cell + 1] == 0:
+                cell += 1
+            if cell < n:
+                cumulate(cells, step, n, zero, totals[0], gradient)
+                cumulate(cells + 1, step, n, zero, totals[1], hessian)
+                if step == 3:
+                    cumulate(cells + 2, step, n, zero, totals[2], count)
+                sums.feature, sums.n_cells = feature, self.n_bins[feature]
+                visitor(context, child, &sums)
+            cells += step * n
 
 
-# A feature's cumulative cells in the making.
-cdef struct Cells:
-    double* gradient
-    double* hessian
-    double* count
-    int32_t* bins
-    int n
-    Sums sum
+cdef inline void add_row(double* cell, Sums row, const int n_channels) noexcept nogil:
+    cdef double gradient = cell[0] + row.gradient, hessian = cell[1] + row.hessian
+    cell[0], cell[1] = gradient, hessian
+    if n_channels == 3:
+        cell[2] += 1
 
 
-cdef inline const Entry* append_cells(Cells* cells, const Entry* entry, const Entry* end, int64_t end_cell,
-                                      const double* rounded, bint counted) noexcept nogil:
-    cdef uint32_t cell
-    while entry < end and entry.cell < end_cell:
-        cell = entry.cell
-        while entry < end and entry.cell == cell:
-            cells.sum.gradient += rounded[2 * <size_t>entry.row]
-            cells.sum.hessian += rounded[2 * <size_t>entry.row + 1]
-            if counted:
-                cells.sum.count += rounded[2 * <size_t>entry.row + 1] > 0
-            entry += 1
-        close_cell(cells, cell)
-    return entry
-
-
-cdef inline void close_cell(Cells* cells, uint32_t cell) noexcept nogil:
-    cells.gradient[cells.n], cells.hessian[cells.n] = cells.sum.gradient, cells.sum.hessian
-    cells.count[cells.n], cells.bins[cells.n] = cells.sum.count, cell & 0xFFFF
-    cells.n += 1
-
-
-cdef void mark_child(void* shard, Py_ssize_t index, int _thread) noexcept nogil:
-    (<SparseShard>shard).mark_child(index)
+cdef inline void cumulate(const double* cells, Py_ssize_t step, Py_ssize_t n, Py_ssize_t zero, double total,
+                          double* out) noexcept nogil:
+    """Running sums over n + 1 codes: from the bottom below the zero bin, and from the top down to it."""
+    cdef double below = 0
+    cdef Py_ssize_t code
+    for code in range(zero):
+        below += cells[step * code]
+        out[code] = below
+    out[n] = total
+    for code in reversed(range(zero, n)):
+        total -= cells[step * code]
+        out[code] = total

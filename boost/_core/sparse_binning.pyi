@@ -1,5 +1,4 @@
-from boost._typing import Array
-from boost._typing import Floats
+from boost._typing import Array, Floats
 
 def sparse_edges(starts: Array, values: Floats, n_rows: int, max_bins: int) -> tuple[Floats, Array, Array]: ...
 def sparse_codes(starts: Array, values: Floats, edge_starts: Array, edges: Floats) -> tuple[Array, Array]: ...

@@ -1,6 +1,7 @@
 from typing import Any
-from boost._typing import Array
+
 from boost._core.shard import Shard
+from boost._typing import Array
 
 class SplitFinder:
     def __init__(self, shard: Shard, n_bins: Array, settings: Any, threads: int) -> None: ...

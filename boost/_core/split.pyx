@@ -117,7 +117,8 @@ cdef class SplitFinder:
         if self.symmetric or 0 < self.random_cuts < n_bins - 1:
             offered = draw_cuts(sums, self.random_cuts, n_bins if self.symmetric else 0,
                                 mix(~search.query.key, sums.feature), &offer)
-        cdef int n = offered.n_cells
+        # With nothing missing, the cut after the last bin leaves nothing on its right.
+        cdef int n = 1 if n_bins == 2 and offered == sums and search.missing.hessian == 0 else offered.n_cells
         cdef double right, left = 0  # the best scores with missing values on each side
         rules.head = Sums(0, 0, 0)
         right = simd.score_cuts(offered.gradient, offered.hessian, offered.count, n, rules, scores)
@@ -228,36 +229,21 @@ cdef const FeatureSums* draw_cuts(const FeatureSums* sums, int n_cuts, int n_bin
     """
     cdef int lane, cell, chosen, previous = -1, last = sums.n_cells - 1, first_bin = 0, span = n_bins - 1
     if n_bins == 0:
-        first_bin = bin_of(sums, first_reaching(sums.hessian, last, DBL_MIN))
-        span = bin_of(sums, first_reaching(sums.hessian, last, sums.hessian[last])) - first_bin
+        first_bin = first_reaching(sums.hessian, last, DBL_MIN)
+        span = first_reaching(sums.hessian, last, sums.hessian[last]) - first_bin
     cdef int64_t stretch = (<int64_t>span << 16) // n_cuts
     for lane in range(LANES):
         cell = last
         if lane < n_cuts:
             chosen = first_bin + ((256 * lane + <int>(key >> 8 * lane & 255)) * stretch >> 24)
-            cell = cell_of(sums, chosen)
-            cell = last if chosen == previous or cell < 0 or sums.hessian[cell] == 0 else cell
+            cell = last if chosen == previous or sums.hessian[chosen] == 0 else chosen
             previous = chosen
         offer.cells[lane], offer.gradient[lane], offer.hessian[lane] = cell, sums.gradient[cell], sums.hessian[cell]
         offer.count[lane] = sums.count[cell] if sums.count != NULL else 0
-    offer.sums = FeatureSums(sums.feature, LANES, &offer.gradient[0], &offer.hessian[0], NULL, NULL)
+    offer.sums = FeatureSums(sums.feature, LANES, &offer.gradient[0], &offer.hessian[0], NULL)
     if sums.count != NULL:
         offer.sums.count = offer.count
     return &offer.sums
-
-
-cdef inline int bin_of(const FeatureSums* sums, int cell) noexcept nogil:
-    return cell if sums.bins == NULL else sums.bins[cell]
-
-
-cdef inline int cell_of(const FeatureSums* sums, int bin) noexcept nogil:
-    """The last cell that covers no later bin; -1 if there is none."""
-    if sums.bins == NULL:
-        return bin
-    cdef int cell = -1
-    while cell + 1 < sums.n_cells and sums.bins[cell + 1] <= bin:
-        cell += 1
-    return cell
 
 
 cdef inline int first_reaching(const double* rising, int last, double level) noexcept nogil:
@@ -277,4 +263,4 @@ cdef int middle_of_gap(const FeatureSums* sums, int cell, int n_bins) noexcept n
         after += 1
     if after == sums.n_cells:
         return n_bins - 1  # present against missing
-    return (bin_of(sums, first) + bin_of(sums, after) - 1) // 2
+    return (first + after - 1) // 2

@@ -16,9 +16,11 @@ cdef enum:
     # A lane of bytes ranks a feature among this many of its thresholds; 255 is NaN.
     LANE_CUTS = 254
     MAX_SLOTS = 256
+    # The cache lines of this many rows stay in L1 while their features are read one by one.
+    ENCODED_ROWS = 128
 
 # Costs in cycles: per row for encoding a feature, hopping and adding, and per vector for a sweep.
-cdef double ENCODE = 5, HOP = 3, ADD = 1, SWEEP = 1.3
+cdef double ENCODE = 3, HOP = 5, ADD = 1, SWEEP = 1.6
 
 
 def can_sweep(forest):
@@ -78,7 +80,7 @@ cdef class Sweeper:
         cdef Hop hop
         cdef int slot
         # Finishing a tree by sweeps saves the pass that looks for rows still moving, so small ones are.
-        cdef bint whole = n_splits < MAX_SLOTS and n_splits * sweep_cost < 2 * HOP
+        cdef bint whole = n_splits < MAX_SLOTS and n_splits * sweep_cost < HOP
         cdef bint grew = True
         slot_nodes[0] = root
         while grew:
@@ -100,8 +102,11 @@ cdef class Sweeper:
 
     cdef void encode(self, Columns columns, Py_ssize_t start, Py_ssize_t n, uint8_t* codes) noexcept nogil:
         """Fill the lanes, of SWEPT_ROWS bytes each, for n rows."""
-        cdef double values[SWEPT_ROWS]
-        cdef int32_t ranks[SWEPT_ROWS]
+        if n > ENCODED_ROWS:
+            self.encode(columns, start + ENCODED_ROWS, n - ENCODED_ROWS, codes + ENCODED_ROWS)
+            n = ENCODED_ROWS
+        cdef double values[ENCODED_ROWS]
+        cdef int32_t ranks[ENCODED_ROWS]
         cdef Py_ssize_t feature, lane
         cdef int32_t below, missing
         cdef uint8_t* out

@@ -26,14 +26,13 @@ cdef struct Node:
     double gain
 
 # One feature's histogram in one node. The sums are cumulative: cell i covers the bins up to and
-# including its own, and padding repeats the last cell. Rows that no cell covers are missing.
+# including its own, and any padding repeats the last cell. Rows that no cell covers are missing.
 cdef struct FeatureSums:
     int feature
     int n_cells
     const double* gradient
     const double* hessian
     const double* count  # NULL unless rows are counted
-    const int32_t* bins  # each cell's bin; NULL when cell i is bin i
 
 cdef struct Penalty:
     double l1

@@ -20,7 +20,6 @@ cdef struct Tree:
     int32_t root
     int32_t depth
     int32_t output  # -1 for vector leaves
-    bint has_categories
 
 
 @cython.final
@@ -29,6 +28,7 @@ cdef class Walker:
     cdef Step* steps
     cdef Tree* trees
     cdef Py_ssize_t n_trees, n_outputs
+    cdef bint has_categories
     cdef int32_t[::1] node_of_step
     cdef int64_t[::1] payload
     cdef const double[::1] values
@@ -37,6 +37,8 @@ cdef class Walker:
 
     cdef void walk(self, Py_ssize_t tree, const char* rows, Py_ssize_t stride, Py_ssize_t n, bint single,
                    int indexing, int32_t* reached) noexcept nogil
+    cdef void add_row(self, Py_ssize_t first_tree, Py_ssize_t end_tree, const char* row, bint single,
+                      int indexing, double* out) noexcept nogil
     cdef int32_t branch_on_set(self, int32_t at, double x) noexcept nogil
     cdef void add(self, Py_ssize_t tree, const int32_t* reached, Py_ssize_t n, double* out) noexcept nogil
 

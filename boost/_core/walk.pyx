@@ -8,7 +8,7 @@ from libc.stdint cimport uint8_t
 from boost._core.types cimport LEAF
 
 cdef enum:
-    ROWS_AT_ONCE = 8
+    AT_ONCE = 8
     # In a deeper tree most rows arrive early, so it pays to look whether all of them have.
     BLIND_DEPTH = 6
 
@@ -34,7 +34,7 @@ cdef class Walker:
         self.steps = <Step*>self.step_storage.reserve(n_nodes * sizeof(Step))
         self.trees = <Tree*>self.tree_storage.reserve(self.n_trees * sizeof(Tree))
         for tree in range(self.n_trees):
-            self.trees[tree] = Tree(starts[tree], 0, outputs[tree], False)
+            self.trees[tree] = Tree(starts[tree], 0, outputs[tree])
             step_of[starts[tree]] = starts[tree]
             for node in range(starts[tree], starts[tree + 1]):
                 step = &self.steps[step_of[node]]
@@ -52,7 +52,7 @@ cdef class Walker:
                 if self.n_words[node]:
                     step.threshold, step.sign = 1 - missing_left[node], 0
                     self.payload[step_of[node]] = word_start[node]
-                    self.trees[tree].has_categories = True
+                    self.has_categories = True
                 elif swapped:
                     step.sign = -1
                     step.threshold = nextafter(-threshold[node], -INFINITY) if threshold[node] < INFINITY else NAN
@@ -65,7 +65,7 @@ cdef class Walker:
         cdef Tree found = self.trees[tree]
         cdef const Step* step
         cdef Py_ssize_t i, index
-        if not found.has_categories:
+        if not self.has_categories:
             if single:
                 walk_rows(self.steps, found, <const float*>rows, stride, n, indexing, reached)
             else:
@@ -78,6 +78,26 @@ cdef class Walker:
                 reached[i] = self.branch(
                     reached[i], (<const float*>rows)[index] if single else (<const double*>rows)[index])
             rows += stride
+
+    cdef void add_row(self, Py_ssize_t tree, Py_ssize_t end_tree, const char* row, bint single, int indexing,
+                      double* out) noexcept nogil:
+        """Add a range of trees to one row's scores. With no rows to overlap, trees are walked together instead."""
+        cdef int32_t reached[AT_ONCE]
+        cdef int lane, depth
+        while tree + AT_ONCE <= end_tree and not self.has_categories:
+            depth = 0
+            for lane in range(AT_ONCE):
+                reached[lane], depth = self.trees[tree + lane].root, max(depth, self.trees[tree + lane].depth)
+            if single:
+                walk_together(self.steps, depth, <const float*>row, 0, AT_ONCE, indexing, reached)
+            else:
+                walk_together(self.steps, depth, <const double*>row, 0, AT_ONCE, indexing, reached)
+            for lane in range(AT_ONCE):
+                self.add(tree + lane, reached + lane, 1, out)
+            tree += AT_ONCE
+        for tree in range(tree, end_tree):
+            self.walk(tree, row, 0, 1, single, indexing, reached)
+            self.add(tree, reached, 1, out)
 
     cdef int32_t branch_on_set(self, int32_t at, double x) noexcept nogil:
         """A category goes left if its bit is set."""
@@ -107,27 +127,30 @@ cdef class Walker:
 
 cdef inline void walk_rows(const Step* steps, Tree tree, const real_t* rows, Py_ssize_t stride, Py_ssize_t n,
                            int indexing, int32_t* reached) noexcept nogil:
-    cdef Py_ssize_t i = 0
-    while i + ROWS_AT_ONCE <= n:
-        walk_together(steps, tree, <const real_t*>(<const char*>rows + i * stride), stride, ROWS_AT_ONCE,
+    cdef Py_ssize_t i
+    for i in range(n):
+        reached[i] = tree.root
+    i = 0
+    while i + AT_ONCE <= n:
+        walk_together(steps, tree.depth, <const real_t*>(<const char*>rows + i * stride), stride, AT_ONCE,
                       indexing, reached + i)
-        i += ROWS_AT_ONCE
+        i += AT_ONCE
     while i < n:
-        walk_together(steps, tree, <const real_t*>(<const char*>rows + i * stride), stride, 1, indexing,
+        walk_together(steps, tree.depth, <const real_t*>(<const char*>rows + i * stride), stride, 1, indexing,
                       reached + i)
         i += 1
 
 
-cdef inline void walk_together(const Step* steps, Tree tree, const real_t* rows, Py_ssize_t stride,
+cdef inline void walk_together(const Step* steps, int depth, const real_t* rows, Py_ssize_t stride,
                                const int n, int indexing, int32_t* reached) noexcept nogil:
-    """Take n rows down a level at a time, without branches, so that their loads overlap."""
-    cdef uint32_t at[ROWS_AT_ONCE]
+    """Take n walks down from the steps in `reached` a level at a time, without branches, so that their loads overlap."""
+    cdef uint32_t at[AT_ONCE]
     cdef const Step* step
     cdef double x
     cdef int lane, level, moving
     for lane in range(n):
-        at[lane] = tree.root
-    for level in range(tree.depth):
+        at[lane] = reached[lane]
+    for level in range(depth):
         for lane in range(n):
             step = steps + at[lane]
             x = (<const real_t*>(<const char*>rows + lane * stride))[step.index[indexing]] * step.sign

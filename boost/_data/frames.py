@@ -13,6 +13,8 @@ from boost._data.raw import Coded, Raw, factorize, from_array, readable, zone_na
 from boost._data.table import Table
 from boost._typing import Array, Indices
 
+FEW_ROWS = 32
+
 
 class FrameTable(Table):
     names: tuple[str, ...]
@@ -33,9 +35,12 @@ class FrameTable(Table):
     def numbers(self) -> Array | None:
         if not self.is_pandas:
             return None
-        dtypes = set(self.native.dtypes.tolist())
+        dtypes = set(self.native.dtypes.to_numpy())
         uniform = len(dtypes) == 1 and all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
         return readable(self.native.to_numpy()) if uniform else None
+
+    def few_rows(self) -> list[list[Any]] | None:
+        return self.native.to_numpy(object).tolist() if self.is_pandas and self.n_rows <= FEW_ROWS else None
 
     def values(self, position: int) -> Any:
         if self.is_pandas:
@@ -94,6 +99,8 @@ def _factorize(native: Any) -> tuple[Array, list[Any]]:
         polars = nw.dependencies.get_polars()
         text = native.cast(polars.String)
         levels = text.drop_nulls().unique()
-        return text.cast(polars.Enum(levels)).to_physical().cast(polars.Int32).fill_null(-1).to_numpy(), levels.to_list()
+        return text.cast(polars.Enum(levels)).to_physical().cast(polars.Int32).fill_null(
+            -1
+        ).to_numpy(), levels.to_list()
     encoded = native.dictionary_encode().combine_chunks()
     return encoded.indices.cast("int32").fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()

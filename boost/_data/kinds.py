@@ -4,6 +4,7 @@ import datetime as dt
 import math
 import numbers
 import re
+from collections.abc import Sized
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -83,7 +84,7 @@ class Number(Kind):
     def read_value(self, value: Any) -> float:
         if isinstance(value, float):
             return value - self.origin
-        if isinstance(value, int | np.integer):
+        if isinstance(value, (int, np.integer)) and not isinstance(value, np.timedelta64):
             return float(int(value) - self.origin)
         if _is_number(value) or (isinstance(value, str) and DECIMAL.fullmatch(value)):
             return float(value) - self.origin
@@ -138,6 +139,8 @@ class Category(Kind):
             return self.codes.get(value, UNSEEN)
         if is_missing(value):
             return MISSING
+        if isinstance(value, Sized) and not isinstance(value, str | bytes):
+            return self._missing_or_refused(value)
         if self.numeric and not _is_number(value):
             if not (isinstance(value, str) and DECIMAL.fullmatch(value)):
                 return self._missing_or_refused(value)
@@ -163,6 +166,8 @@ class Moment(Kind):
         return raw.seconds if self.zone is None else clock.local_seconds(raw.seconds, self.zone)
 
     def read_value(self, value: Any) -> float:
+        if type(value) is dt.datetime and self.zone is value.tzinfo is None:
+            return clock.delta_seconds(value - clock.EPOCH)
         if isinstance(value, str) and clock.ISO_DATE.fullmatch(value):
             try:
                 value = dt.datetime.fromisoformat(value)

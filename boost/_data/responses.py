@@ -84,8 +84,7 @@ def _multilabel(columns: list[Raw], rows: Indices) -> tuple[Task, Floats, Array]
 def _intervals(y: Any, event: Any, n_rows: int, rows: Indices) -> Floats:
     """The interval in which each event lies: a point if it was seen, and open-ended if it is yet to come."""
     columns = [
-        column.seconds / 86_400 if isinstance(column, Durations) else column
-        for column in columns_of(y, "y", n_rows)
+        column.seconds / 86_400 if isinstance(column, Durations) else column for column in columns_of(y, "y", n_rows)
     ]
     times = as_numbers(columns, "y").take(rows, 1)
     if len(times) != 1 and (len(times) != 2 or event is not None):

@@ -1,15 +1,17 @@
 """What a model remembers of its training table, so as to read the next one."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from boost._data.kinds import EXACT_INTEGERS, NUMBER, Category, Kind, infer_kind
+from boost._data.kinds import EXACT_INTEGERS, NUMBER, Category, Code, Kind, infer_kind
 from boost._data.raw import Raw
 from boost._data.table import Table, is_sparse
+from boost._typing import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,17 +62,38 @@ class Schema:
     def name(self, column: int) -> str:
         return f"x{column}" if self.names is None else self.names[column]
 
-    def read(self, table: Table) -> list[Any]:
-        """The input columns as numbers and category codes: arrays that stand side by side, in order."""
+    def read(self, table: Table, quickly: bool = False) -> list[Any]:
+        """The input columns as numbers and category codes: arrays that stand side by side, in order.
+
+        Unless `quickly`, a schema with any kinds gives an array for each column.
+        """
         positions = self.locate(table)
         if not self.kinds and isinstance(positions, range) and (matrix := table.numbers()) is not None:
             return [matrix]
+        if quickly and self._readers and (rows := table.few_rows()):
+            with suppress(TypeError, ValueError):  # reading by column says what is wrong
+                pairs = list(zip(self._readers.values(), positions, strict=True))
+                return [np.array([[read(row[position]) for read, position in pairs] for row in rows], np.float64)]
         arrays = []
         for column, position in enumerate(positions):
             with self.naming(column):
                 raw: Raw = table.column(position)
                 arrays.append(self.kind(column).read(raw))
         return arrays
+
+    def read_record(self, record: dict[str, Any]) -> Array | None:
+        """One record as a matrix of one row, or None if that takes more than reading each value."""
+        try:
+            return np.array([[read(record[name]) for name, read in self._readers.items()]], np.float64)
+        except (KeyError, TypeError, ValueError):
+            return None
+
+    @cached_property
+    def _readers(self) -> dict[str, Callable[[Any], float]]:
+        """By name; none where a value alone does not show that it can be read."""
+        if self.names is None or Code() in self.kinds.values():
+            return {}
+        return {name: self.kind(column).read_value for column, name in enumerate(self.names)}
 
     def locate(self, table: Table) -> Sequence[int]:
         """Each input column's position in the table: by name if both have names."""

@@ -22,6 +22,10 @@ class Table:
         """The whole table as one matrix, if it is all numbers and can be had so at little cost; else None."""
         return None
 
+    def few_rows(self) -> list[list[Any]] | None:
+        """The rows as Python values, if there are so few that this is quicker than reading the columns."""
+        return None
+
     def column(self, position: int) -> Raw:
         raise NotImplementedError
 

@@ -51,8 +51,9 @@ def finished(
         model = replace(model, response=replace(model.response, fitted={"levels": loss.settings().tolist()}))
         if held_out_scores is not None and params.n_estimators is None:
             # Trees draw every quantile toward the training rows, and bands come out too narrow for new ones.
+            # Averaging undoes about half of that, so half of what the folds' single forests need is enough.
             shift = loss.intercept(replace(ensemble.targets["cv"], offset=held_out_scores))
-            return replace(model, intercept=model.intercept + shift), held_out_scores + shift[:, None]
+            return replace(model, intercept=model.intercept + shift / 2), held_out_scores + shift[:, None]
     balances = params.balance_totals and loss.balances
     if not balances and not loss.calibrates:
         return model, held_out_scores

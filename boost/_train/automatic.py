@@ -15,6 +15,7 @@ from boost._train.ensemble import Ensemble, Member, Plan
 from boost._train.job import Job
 from boost._train.params import Settings
 from boost._train.validation import Fold, count_units
+from boost._typing import Floats
 from boost.metrics import as_metrics
 
 
@@ -24,6 +25,14 @@ class Recipe(NamedTuple):
     extra_depth: int
     pace: float
     settings: dict[str, Any]
+
+
+class Trial(NamedTuple):
+    """A pilot forest at its best round: its held-out score and raw scores, and its rounds times its rate."""
+
+    score: float
+    scores: Floats
+    distance: float
 
 
 RECIPES = (
@@ -41,7 +50,12 @@ FOLD_PACE = 0.85
 # With fewer rows or groups than this, validation is noise.
 MIN_UNITS, UNVALIDATED_ROUNDS = 10, 50
 
-PILOT_DEPTHS, PILOT_RATE, PILOT_ROUNDS, PILOT_ROWS, PILOT_TIME = (3, 6, 11), 0.3, 100, 100_000, 0.25
+PILOT_RECIPE = Recipe(0, 1.0, {"colsample_bynode": 0.5, "random_cuts": 4})
+PILOT_DEPTHS, PILOT_RATE, PILOT_ROUNDS, PILOT_PATIENCE, PILOT_ROWS = (3, 6, 11), 0.3, 100, 10, 100_000
+PILOT_TIME = 0.08  # of time_limit, for each trial
+MIN_DEPTH = 5
+# Data that is overfitted this soon is mostly noise, and its leaves need this many times the evidence.
+NOISY_DISTANCE, NOISY_CAUTION = 6, 10
 WANTED_ROUNDS, MIN_RATE, MAX_RATE = 300, 0.05, 0.25
 # Rounds times rate: how far to go at most, and how far to go on without improvement.
 MAX_DISTANCE, IDLE_DISTANCE = 200, 1.5
@@ -59,7 +73,7 @@ def plan(job: Job) -> Plan:
     if not job.eval_sets and params.cv in (None, "auto") and count_units(problem.dataset) < MIN_UNITS:
         return Plan([Member(job.obeying(base))], UNVALIDATED_ROUNDS, None)
 
-    depth, rate = _pilot(job, base)
+    base, depth, rate = _pilot(job, base)
     n_recipes = next(n for most_rows, n in RECIPES_BY_ROWS.items() if n_rows <= most_rows)
     recipes = [job.obeying(_follow(recipe, base, depth, rate, job)) for recipe in RECIPES[:n_recipes]]
     members = [Member(settings) for settings in recipes]
@@ -80,8 +94,7 @@ def _base_settings(problem: Problem) -> Settings:
     many_outputs = task == "multiclass" or (task == "multilabel" and loss.n_outputs > 8)
     if many_outputs and not problem.constraints.directions.any():
         return replace(settings, vector_leaves=True, min_child_weight=0.1, reg_lambda=2.0, max_delta_step=2.0)
-    # A leaf that is a quantile of a few rows, or a mean of skewed amounts, is mostly noise.
-    return replace(settings, min_child_weight=20.0) if loss.solves_leaves or loss.name in ("gamma", "tweedie", "normal") else settings
+    return replace(settings, min_child_weight=20.0) if loss.noisy_leaves else settings
 
 
 def _follow(recipe: Recipe, base: Settings, depth: int, rate: float, job: Job) -> Settings:
@@ -90,7 +103,11 @@ def _follow(recipe: Recipe, base: Settings, depth: int, rate: float, job: Job) -
         name: value * getattr(base, name) if name in ("reg_lambda", "min_child_weight") else value
         for name, value in recipe.settings.items()
     }
-    pace = recipe.pace * (VECTOR_PACE * math.sqrt(job.problem.loss.n_outputs) if job.obeying(base).vector_leaves and job.problem.loss.n_outputs > 1 else 1)
+    pace = recipe.pace * (
+        VECTOR_PACE * math.sqrt(job.problem.loss.n_outputs)
+        if job.obeying(base).vector_leaves and job.problem.loss.n_outputs > 1
+        else 1
+    )
     depth = job.params.max_depth or depth + recipe.extra_depth
     too_large = depth > MAX_SYMMETRIC_DEPTH or job.problem.schema.n_columns > MAX_SYMMETRIC_COLUMNS
     if changes.get("symmetric") and (too_large or job.params.max_leaves):
@@ -106,35 +123,41 @@ def _cv(job: Job, n_recipes: int) -> Any:
     return min(HELD_OUT_SHARE, HELD_OUT_ROWS / len(job.problem.dataset.target))
 
 
-def _pilot(job: Job, base: Settings) -> tuple[int, float]:
-    """Race a shallow, a middling and a deep forest with long steps, and return a depth and a rate."""
+def _pilot(job: Job, base: Settings) -> tuple[Settings, int, float]:
+    """Race short forests with long steps, and return the base settings, the depth and the rate to go on with."""
     params, problem = job.params, job.problem
     depth_is_set = params.max_depth or params.max_leaves
     if (depth_is_set and params.learning_rate) or count_units(problem.dataset) < MIN_UNITS:
-        return PILOT_DEPTHS[1], 0.1
-    fold = _pilot_fold(job)
-    depths = np.array(PILOT_DEPTHS[1:2] if depth_is_set else PILOT_DEPTHS)
-    recipe = Recipe(0, 1.0, {"colsample_bynode": 0.5, "random_cuts": 4})
-    metrics = as_metrics(None, problem.loss, problem.dataset.target)
-    progress, rounds = [], []
-    for number, depth in enumerate(depths.tolist(), 1):
-        settings = _follow(recipe, base, depth, PILOT_RATE, job)
-        settings = replace(job.obeying(settings), learning_rate=settings.learning_rate)
-        trial = Ensemble(problem, Plan([Member(settings, fold, in_model=False)], PILOT_ROUNDS, 10), {}, metrics, job.seed)
-        trial.boost([job.progress], job.deadline.share(PILOT_TIME * number / len(depths)))
-        progress.append(trial.shortfall())
-        rounds.append(trial.stopping.best_round)
+        return base, PILOT_DEPTHS[1], 0.1
+    fold, depths = _pilot_fold(job), PILOT_DEPTHS[1:2] if depth_is_set else PILOT_DEPTHS
+    trials = [_trial(job, fold, base, depth) for depth in depths]
 
     # Depths count by how near they come to the best, with more benefit of the doubt on fewer rows.
-    shortfall = np.array(progress)
-    doubt = 0.02 + 0.7 / math.sqrt(len(fold.held_out))
-    weights = np.exp(-(shortfall - shortfall.min()) / (doubt * max(abs(shortfall.min()), 1e-300)))
-    more_rows = len(problem.dataset.target) * (1 - HELD_OUT_SHARE) / len(fold.train)
-    depth = round(np.average(depths, weights=weights) + math.log2(max(1, more_rows)) / 2)
-    # A pilot that was still gaining when it ended had about as far again to go.
-    distances = PILOT_RATE * np.array(rounds) * np.where(np.array(rounds) > PILOT_ROUNDS - 10, 1.5, 1)
-    distance = np.exp(np.average(np.log(distances), weights=weights)) * math.sqrt(max(1, more_rows))
-    return max(5, depth), round(float(np.clip(distance / WANTED_ROUNDS, MIN_RATE, MAX_RATE)), 2)
+    target, doubt = problem.dataset.target.take(fold.held_out), 0.02 + 0.7 / math.sqrt(len(fold.held_out))
+    best = (max if problem.loss.greater_is_better else min)(trials, key=lambda trial: trial.score)
+    regrets = np.array([problem.loss.regret(trial.score, best.score, target, best.scores) for trial in trials])
+    weights = np.exp(-np.nan_to_num(regrets) / doubt)
+    more_rows = max(1, len(problem.dataset.target) * (1 - HELD_OUT_SHARE) / len(fold.train))
+    depth = max(MIN_DEPTH, round(np.average(depths, weights=weights) + math.log2(more_rows) / 2))
+    distance = np.exp(np.average(np.log([trial.distance for trial in trials]), weights=weights)) * math.sqrt(more_rows)
+    if distance < NOISY_DISTANCE:
+        base = replace(
+            base, reg_lambda=NOISY_CAUTION * base.reg_lambda, min_child_weight=NOISY_CAUTION * base.min_child_weight
+        )
+    return base, depth, round(float(np.clip(distance / WANTED_ROUNDS, MIN_RATE, MAX_RATE)), 2)
+
+
+def _trial(job: Job, fold: Fold, base: Settings, depth: int) -> Trial:
+    settings = _follow(PILOT_RECIPE, base, depth, PILOT_RATE, job)
+    member = Member(replace(job.obeying(settings), learning_rate=settings.learning_rate), fold, in_model=False)
+    metrics = as_metrics(None, job.problem.loss, job.problem.dataset.target)
+    trial = Ensemble(job.problem, Plan([member], PILOT_ROUNDS, PILOT_PATIENCE), {}, metrics, job.seed)
+    trial.boost([job.progress], job.deadline.share(PILOT_TIME))
+    rounds = trial.stopping.best_round
+    # A trial that was still gaining when it ended had some way yet to go.
+    distance = PILOT_RATE * rounds * (1.5 if rounds > PILOT_ROUNDS - PILOT_PATIENCE else 1)
+    assert trial.best_scores is not None
+    return Trial(trial.stopping.best_value, trial.best_scores, distance)
 
 
 def _pilot_fold(job: Job) -> Fold:

@@ -12,9 +12,8 @@ from boost._core.binning import Binner, Census, count_runs, place_edges, read_co
 from boost._core.codes import DenseCodes
 from boost._core.columns import Columns
 from boost._core.dense import DenseShard
-from boost._core.local import LocalRows
+from boost._core.local import LocalShard
 from boost._core.partition import Partition
-from boost._core.shard import Shard
 from boost._forest import starts_of
 from boost._typing import Array, Floats, Indices
 
@@ -40,8 +39,8 @@ class Binned:
     def partition(self, threads: int) -> Partition:
         return Partition(DenseCodes(self.codes), self.n_bins, threads)
 
-    def shard(self, rows: LocalRows, threads: int) -> Shard:
-        return DenseShard(rows, self, threads)
+    def shard(self, partition: Partition, counted: bool, threads: int) -> LocalShard:
+        return DenseShard(partition, self, counted, threads)
 
 
 class Bins:

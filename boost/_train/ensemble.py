@@ -49,7 +49,9 @@ class Ensemble:
         ]
         pairs = list(zip(self.boosters, plan.members, strict=True))
         self.in_model = [booster for booster, member in pairs if member.in_model]
-        self.held_out = [booster.watch(problem.dataset, member.fold.held_out) for booster, member in pairs if member.fold]
+        self.held_out = [
+            booster.watch(problem.dataset, member.fold.held_out) for booster, member in pairs if member.fold
+        ]
         self.eval_rows = {name: [b.watch(dataset) for b in self.in_model] for name, dataset in eval_sets.items()}
         self.targets = {name: dataset.target for name, dataset in eval_sets.items()}
         if self.held_out:
@@ -71,10 +73,6 @@ class Ensemble:
             asked_to_stop = [callback(round_, metrics) for callback in callbacks]
             if any(asked_to_stop) or self.stopping.is_over(round_) or deadline.is_near():
                 break
-
-    def shortfall(self) -> float:
-        """How far the best round is from perfect, where a score to raise is perfect at 1."""
-        return 1 - self.stopping.best_value if self.metrics[-1].greater_is_better else self.stopping.best_value
 
     def _validate(self, round_: int) -> Metrics:
         metrics: Metrics = {}

@@ -151,7 +151,9 @@ def _out_of_fold(model: Model, dataset: Dataset, ensemble: Ensemble, scores: Flo
     if response.classes is not None:
         predictions = response.probabilities(scores.T)
     else:
-        predictions = response.mean(scores.T) * np.reshape(target.exposures if "exposure" in reader.named else 1, (-1, 1))
+        predictions = response.mean(scores.T) * np.reshape(
+            target.exposures if "exposure" in reader.named else 1, (-1, 1)
+        )
     totals = np.array([np.bincount(target.rows, column, dataset.n_given) for column in predictions.T])
     counts = np.bincount(target.rows, minlength=dataset.n_given)
     return squeeze((totals / np.where(counts > 0, counts, np.nan)).T)

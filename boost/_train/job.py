@@ -34,8 +34,8 @@ class Job:
 
         Regularisers that we choose count in mean weights, and those that the user sets are absolute.
         """
-        absolute = settings.in_weight_unit(self.reader.weight_unit).obeying(self.params)
-        return absolute.in_weight_unit(1 / self.reader.weight_divisor)
+        divisor = self.reader.weight_divisor
+        return settings.in_weight_unit(self.reader.weight_unit / divisor).obeying(self.params, divisor)
 
     def folds(self, cv: Any) -> list[Fold]:
         if isinstance(cv, Real):

@@ -13,7 +13,7 @@ from boost._limits import MAX_BIN, MAX_DEPTH, MAX_LEAVES, MAX_ROUNDS, MAX_ROWS
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Params:
-    """As the user gave them. None leaves the choice to the mode; docs/parameters.md explains each."""
+    """As the user gave them. None leaves the choice to the mode; docs/tuning.md explains each."""
 
     loss: Any = None
     method: str = "newton"
@@ -76,10 +76,11 @@ class Settings:
     def in_weight_unit(self, unit: float) -> "Settings":
         return replace(self, **{name: getattr(self, name) * unit for name in REGULARISERS})
 
-    def obeying(self, params: Params) -> "Settings":
+    def obeying(self, params: Params, weight_divisor: float = 1) -> "Settings":
         """These settings, but for what the user set."""
         chosen = {field.name: getattr(params, field.name, None) for field in fields(self)}
         chosen = {name: value for name, value in chosen.items() if value is not None}
+        chosen |= {name: chosen[name] / weight_divisor for name in REGULARISERS if name in chosen}
         return replace(self, **({"max_depth": None} if "max_leaves" in chosen else {}) | chosen)
 
 

@@ -4,7 +4,6 @@ import numpy as np
 
 from boost._core.gradients import N_ROWS, Derivatives
 from boost._core.leaves import RowLeaves, newton_values
-from boost._core.local import LocalRows
 from boost._data.arguments import require
 from boost._data.target import Target
 from boost._train.bins import Binned
@@ -48,8 +47,7 @@ class TrainingRows(Rows):
         self, binned: Binned, target: Target, intercept: Floats, loss: Objective, settings: Settings, threads: int
     ) -> None:
         super().__init__(binned, target, intercept, threads)
-        self.local = LocalRows(self.partition, counted=settings.min_samples_leaf > 1)
-        self.shard = binned.shard(self.local, threads)
+        self.shard = binned.shard(self.partition, settings.min_samples_leaf > 1, threads)
         self.loss, self.settings = loss, settings
         self.derivatives = Derivatives(loss.n_outputs, len(target), self.weight, threads)
         self._guide: Derivatives | None = None
@@ -78,13 +76,15 @@ class TrainingRows(Rows):
             gradient, hessian = guide.gradient, guide.hessian
         else:
             spread = self.spread[outputs]
-        self.local.load(gradient[0], hessian[0], spread[0, N_ROWS] < len(self.target))
+        self.shard.load(gradient[0], hessian[0], spread[0, N_ROWS] < len(self.target))
         return spread[0]
 
     def solve_leaves(self, nodes: Array, outputs: slice, directions: Array) -> Floats:
         """The step of each node of the tree just routed, of shape (outputs, nodes)."""
         settings, derivatives = self.settings, self.derivatives
-        sums = self.leaves.sum(derivatives.gradient[outputs], derivatives.hessian[outputs], self.spread[outputs], len(nodes))
+        sums = self.leaves.sum(
+            derivatives.gradient[outputs], derivatives.hessian[outputs], self.spread[outputs], len(nodes)
+        )
         l1, l2 = settings.reg_alpha, settings.reg_lambda
         if self.loss.solves_leaves and settings.method != "gradient":
             # Such a loss's Hessian is the row's weight in the sample. Posing the solved steps as sums leaves

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from boost._core.codes import SparseCodes
-from boost._core.local import LocalRows
+from boost._core.local import LocalShard
 from boost._core.partition import Partition
-from boost._core.shard import Shard
 from boost._core.sparse import SparseShard
 from boost._core.sparse_binning import sparse_codes, sparse_edges
 from boost._forest import starts_of, stretches
@@ -30,8 +29,8 @@ class SparseBinned(Binned):
     def partition(self, threads: int) -> Partition:
         return Partition(SparseCodes(self, threads), self.n_bins, threads)
 
-    def shard(self, rows: LocalRows, threads: int) -> Shard:
-        return SparseShard(rows, self, threads)
+    def shard(self, partition: Partition, counted: bool, threads: int) -> LocalShard:
+        return SparseShard(partition, self, counted, threads)
 
 
 class SparseBins(Bins):

@@ -32,10 +32,8 @@ class Deadline:
         self.seconds = math.inf if seconds is None else seconds
 
     def share(self, share: float) -> "Deadline":
-        """The deadline for a first part of the work."""
-        part = Deadline(share * self.seconds)
-        part.started = self.started
-        return part
+        """The deadline for a part of the work that starts now."""
+        return Deadline(share * self.seconds)
 
     def is_near(self) -> bool:
         previous, self.checked = self.checked, time.monotonic()

@@ -61,7 +61,9 @@ def _predictions(model: Model, source: DataFile, keep: list[str]) -> Iterator[pa
         if predicted.ndim == 1:
             columns["prediction"] = predicted
         else:
-            columns |= {f"prediction_{name}": values for name, values in zip(model.output_names, predicted.T, strict=True)}
+            columns |= {
+                f"prediction_{name}": values for name, values in zip(model.output_names, predicted.T, strict=True)
+            }
         yield pa.table([*batch.select(keep).columns, *columns.values()], names=[*keep, *columns])
         n_done += batch.num_rows
 
@@ -79,5 +81,7 @@ def _write_csv(file: Any, names: list[str], tables: Iterator[pa.Table]) -> None:
 
 def _inert(value: Any) -> Any:
     """A leading apostrophe makes a spreadsheet take the rest as text."""
-    is_formula = isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS) and not DECIMAL.fullmatch(value)
+    is_formula = (
+        isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS) and not DECIMAL.fullmatch(value)
+    )
     return f"'{value}" if is_formula else value

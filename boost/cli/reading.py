@@ -22,7 +22,13 @@ MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "?"]
 TYPES = ["BIGINT", "DOUBLE", "TIME", "DATE", "TIMESTAMP", "TIMESTAMPTZ", "VARCHAR"]
 NUMBERS = ("BIGINT", "DOUBLE")
 TITLE_LINES = 12
-OPTIONS = {"delimiter": "delim", "decimal": "decimal_separator", "skip": "skip", "date_format": "dateformat", "encoding": "encoding"}
+OPTIONS = {
+    "delimiter": "delim",
+    "decimal": "decimal_separator",
+    "skip": "skip",
+    "date_format": "dateformat",
+    "encoding": "encoding",
+}
 
 
 class DataFile:
@@ -37,17 +43,28 @@ class DataFile:
             self.names = self.parquet.schema.names
         else:
             self.connection = duckdb.connect(config={"autoinstall_known_extensions": False, "TimeZone": "UTC"})
-            self.given = {ours: getattr(options, name) for name, ours in OPTIONS.items() if getattr(options, name) is not None}
+            self.given = {
+                ours: getattr(options, name) for name, ours in OPTIONS.items() if getattr(options, name) is not None
+            }
             self.given |= dict(map(_csv_option, options.csv))
-            self.settings = {"header": True, "nullstr": MISSING, "auto_type_candidates": TYPES, "sample_size": -1} | self.given
+            self.settings = {
+                "header": True,
+                "nullstr": MISSING,
+                "auto_type_candidates": TYPES,
+                "sample_size": -1,
+            } | self.given
             with self._explained():
                 self._detect(set(needed), as_text)
         if absent := [name for name in needed if name not in self.names]:
             hint = "" if self.parquet else ". If that is not its header, give --skip, --delimiter or --encoding"
-            raise ValueError(f"{self.path} has no column {absent[0]!r}; its columns are {str(self.names)[1:-1]:.300}{hint}")
+            raise ValueError(
+                f"{self.path} has no column {absent[0]!r}; its columns are {str(self.names)[1:-1]:.300}{hint}"
+            )
 
     @classmethod
-    def for_model(cls, options: argparse.Namespace, model: Model, more: Collection[str], as_text: Collection[str] = ()) -> "DataFile":
+    def for_model(
+        cls, options: argparse.Namespace, model: Model, more: Collection[str], as_text: Collection[str] = ()
+    ) -> "DataFile":
         named = [column for column in map(model.arguments.get, ("exposure", "offset")) if column]
         kinds = model.schema.kinds.items()
         text = [model.schema.name(column) for column, kind in kinds if isinstance(kind, Category) and not kind.numeric]
@@ -57,7 +74,9 @@ class DataFile:
         """The rows in order, without those that are wholly empty; at least one batch, even if it has none."""
         with self._explained():
             if self.parquet:
-                reader = self.parquet.scanner(batch_size=BATCH_ROWS, batch_readahead=1, fragment_readahead=1).to_reader()
+                reader = self.parquet.scanner(
+                    batch_size=BATCH_ROWS, batch_readahead=1, fragment_readahead=1
+                ).to_reader()
             else:
                 query = f"SELECT * FROM {self._call('read_csv')} WHERE concat(*COLUMNS(*)) <> ''"
                 reader = self.connection.sql(query, params=self._values()).to_arrow_reader(BATCH_ROWS)
@@ -77,20 +96,27 @@ class DataFile:
         found = found or self._sniff()
         self.names = list(found["types"])
         self.settings |= {"delim": found["Delimiter"], "skip": found["SkipRows"]}
-        self.settings["types"] = {name: "VARCHAR" for name in as_text if name in self.names} | self.given.get("types", {})
+        self.settings["types"] = {name: "VARCHAR" for name in as_text if name in self.names} | self.given.get(
+            "types", {}
+        )
         types = {name: kind for name, kind in found["types"].items() if name not in self.settings["types"]}
 
         if "decimal_separator" not in self.given and found["Delimiter"] != "," and "VARCHAR" in types.values():
             other = self._sniff(decimal_separator=",")["types"]
             commas = [name for name, kind in types.items() if kind == "VARCHAR" and other[name] in NUMBERS]
-            if commas and (points := [name for name, kind in types.items() if kind == "DOUBLE" and other[name] == "VARCHAR"]):
+            if commas and (
+                points := [name for name, kind in types.items() if kind == "DOUBLE" and other[name] == "VARCHAR"]
+            ):
                 raise ValueError(
                     f"column {commas[0]!r} has commas in its numbers and {points[0]!r} has points, so one may separate "
                     "thousands. Give --decimal, and --csv thousands=CHARACTER if so"
                 )
             self.settings |= {"decimal_separator": ","} if commas else {}
 
-        for key, option, kind in (("DateFormat", "dateformat", "DATE"), ("TimestampFormat", "timestampformat", "TIMESTAMP")):
+        for key, option, kind in (
+            ("DateFormat", "dateformat", "DATE"),
+            ("TimestampFormat", "timestampformat", "TIMESTAMP"),
+        ):
             first, columns = found[key] or "", [name for name in types if types[name] == kind]
             if columns and option not in self.given and re.match(r"%[dm].%[dm]", first):
                 swapped = first[3:5] + first[2] + first[:2] + first[5:]
@@ -118,7 +144,9 @@ class DataFile:
 
     def _call(self, function: str, **changes: Any) -> str:
         """The path and all values are bound as parameters, never written into the query."""
-        return f"{function}($path, {', '.join(f'{name} = ${name}' for name in self._values(**changes) if name != 'path')})"
+        return (
+            f"{function}($path, {', '.join(f'{name} = ${name}' for name in self._values(**changes) if name != 'path')})"
+        )
 
     def _values(self, **changes: Any) -> dict[str, Any]:
         settings = {name: value for name, value in (self.settings | changes).items() if value != {}}
@@ -133,7 +161,9 @@ class DataFile:
             hint = "Check that every line has as many fields as the header, or give --delimiter, --skip or --csv"
             if re.search("unicode|utf-8", str(error), re.IGNORECASE):
                 cause, hint = "it is not UTF-8", "Give --encoding latin-1 or --encoding utf-16"
-            raise ValueError(f"cannot read {self.path}: {cause.strip(' .'):.400}. {'' if self.parquet else hint}") from None
+            raise ValueError(
+                f"cannot read {self.path}: {cause.strip(' .'):.400}. {'' if self.parquet else hint}"
+            ) from None
 
 
 def _csv_option(text: str) -> tuple[str, Any]:

@@ -23,7 +23,12 @@ from boost.model import Model
 EXPLAINED_ROWS, EFFECTS, PLOTTED_ROWS = 1000, 6, 3000
 # Explaining takes time in proportion to rows times leaf values.
 EXPLAINED_VALUES = 3e9
-MORE_METRICS = {"binary": ["auc", "error"], "multiclass": ["error"], "ranking": ["ndcg@10"], "survival": ["concordance"]}
+MORE_METRICS = {
+    "binary": ["auc", "error"],
+    "multiclass": ["error"],
+    "ranking": ["ndcg@10"],
+    "survival": ["concordance"],
+}
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
 h1, p { overflow-wrap: anywhere } h2 { margin: 2.2rem 0 0; border-bottom: 1px solid #ddd } p { color: #555 }
@@ -78,7 +83,9 @@ def run(options: argparse.Namespace) -> None:
         ),
     ]
     head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>Predicting {escape(name)}</title>'
-    write_atomically(options.output, f'<!doctype html><html lang="en">{head}<style>{STYLE}</style>{"".join(body)}</html>'.encode())
+    write_atomically(
+        options.output, f'<!doctype html><html lang="en">{head}<style>{STYLE}</style>{"".join(body)}</html>'.encode()
+    )
     print(f"saved {options.output}")
 
 
@@ -86,7 +93,9 @@ def _fit_plots(model: Model, target: Target, scores: Floats) -> list[Axes]:
     predicted = model.response.mean(scores.T).T
     if model.response.task == "multiclass":
         is_right = predicted.argmax(axis=0) == target.y[0]
-        return [_calibration(predicted.max(axis=0), is_right, target, "probability of the likeliest class", "share right")]
+        return [
+            _calibration(predicted.max(axis=0), is_right, target, "probability of the likeliest class", "share right")
+        ]
     if model.classes is not None:
         return [_calibration(predicted[0], target.y[0], target, "predicted probability", "observed share")]
     if model.response.task != "regression":
@@ -100,16 +109,22 @@ def _fit_plots(model: Model, target: Target, scores: Floats) -> list[Axes]:
         calibration = _calibration(predicted[0], target.y[0], target, "mean prediction", "mean outcome")
     middle = predicted[len(predicted) // 2 if model.response.link == "sorted" else 0]
     shown_rows, residuals = slice(None, None, max(1, len(target) // PLOTTED_ROWS)), _axes()
-    residuals.scatter(middle[shown_rows], (target.y[0] - middle)[shown_rows], s=6, alpha=0.35, linewidths=0, color=plot.BLUE)
+    residuals.scatter(
+        middle[shown_rows], (target.y[0] - middle)[shown_rows], s=6, alpha=0.35, linewidths=0, color=plot.BLUE
+    )
     residuals.axhline(0, color=plot.GREY, linewidth=0.8)
     residuals.set(title="Residuals", xlabel="prediction", ylabel="outcome minus prediction")
     return [calibration, residuals]
 
 
-def _calibration(predicted: Floats, actual: Any, target: Target, xlabel: str, ylabel: str, same_scale: bool = True) -> Axes:
+def _calibration(
+    predicted: Floats, actual: Any, target: Target, xlabel: str, ylabel: str, same_scale: bool = True
+) -> Axes:
     """Rows in tenths by their prediction."""
     parts = np.array_split(np.argsort(predicted, kind="stable"), min(10, len(target)))
-    means = [[np.average(values[part], weights=target.weights[part]) for part in parts] for values in (predicted, actual)]
+    means = [
+        [np.average(values[part], weights=target.weights[part]) for part in parts] for values in (predicted, actual)
+    ]
     return _diagonal(means[0], means[1], xlabel, ylabel, same_scale)
 
 

@@ -37,7 +37,9 @@ def run(options: argparse.Namespace) -> None:
         fitted = estimator().set_params(**params).fit(table, options.target, **arguments)
     except ValueError as error:
         message = str(error)
-        raise ValueError(f"the target {options.target!r}{message[1:]}" if message.startswith("y ") else message) from None
+        raise ValueError(
+            f"the target {options.target!r}{message[1:]}" if message.startswith("y ") else message
+        ) from None
     fitted.save(options.output)
 
     model = fitted.model_
@@ -46,7 +48,9 @@ def run(options: argparse.Namespace) -> None:
         labels = ", ".join(map(str, model.classes[:LISTED_CLASSES])) + ", ..." * (len(model.classes) > LISTED_CLASSES)
         task = f"classification into {len(model.classes)} classes ({labels})"
     print(f"{options.target}: {task}, {reason}")
-    print(f"{table.num_rows:,} rows, {model.schema.n_columns} columns, loss {model.response.loss}, {model.n_rounds} rounds")
+    print(
+        f"{table.num_rows:,} rows, {model.schema.n_columns} columns, loss {model.response.loss}, {model.n_rounds} rounds"
+    )
     if fitted.cv_score_ is None:
         print("too few rows to validate")
     else:
@@ -84,4 +88,6 @@ def _check_labels(target: pa.ChunkedArray, name: str) -> None:
     if name in map(str.strip, labels):
         raise ValueError("the header is repeated further down the file; remove that line, and any title above it")
     if padded := [label for label in labels if label != label.strip() and label.strip() in labels]:
-        raise ValueError(f"the target {name!r} has both {padded[0]!r} and {padded[0].strip()!r}; remove the stray spaces")
+        raise ValueError(
+            f"the target {name!r} has both {padded[0]!r} and {padded[0].strip()!r}; remove the stray spaces"
+        )

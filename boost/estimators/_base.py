@@ -105,7 +105,9 @@ class BoostEstimator(Params, BaseEstimator):
             return super()._repr_html_inner()
         model, shares = self.model_, self.feature_importances_
         names, leading = model.feature_names, np.argsort(-shares, kind="stable")[:5]
-        facts = {"model": f"{model.response.task}, {model.response.loss}, {model.forest.n_trees} trees in {model.n_rounds} rounds"}
+        facts = {
+            "model": f"{model.response.task}, {model.response.loss}, {model.forest.n_trees} trees in {model.n_rounds} rounds"
+        }
         for curves in list(self.evals_result_.values())[-1:]:
             facts[f"validated {list(curves)[-1]}"] = f"{self.cv_score_:.4g} (a constant: {self.constant_score_:.4g})"
         facts["leading columns"] = ", ".join(f"{names[column]} {shares[column]:.0%}" for column in leading)
@@ -143,7 +145,9 @@ class BoostEstimator(Params, BaseEstimator):
         }
         if result.model.classes is not None:
             learnt["classes_"] = result.model.classes
-        if names is not None and all(isinstance(label, str) for label in getattr(X, "column_names", getattr(X, "columns", ()))):
+        if names is not None and all(
+            isinstance(label, str) for label in getattr(X, "column_names", getattr(X, "columns", ()))
+        ):
             learnt["feature_names_in_"] = np.array(names, object)
         # One assignment, so that no interrupt can leave the old and the new model mixed.
         self.__dict__ = {name: value for name, value in vars(self).items() if name != "feature_names_in_"} | learnt

@@ -55,7 +55,9 @@ def write(model: "Model") -> bytes:
     if schema.names is None:
         inputs = [helper.make_tensor_value_info("X", TensorProto.DOUBLE, [None, schema.n_columns])]
     else:
-        elements = [TensorProto.STRING if _is_text(schema.kind(c)) else TensorProto.DOUBLE for c in range(schema.n_columns)]
+        elements = [
+            TensorProto.STRING if _is_text(schema.kind(c)) else TensorProto.DOUBLE for c in range(schema.n_columns)
+        ]
         inputs = [helper.make_tensor_value_info(*pair, [None, 1]) for pair in zip(schema.names, elements, strict=True)]
     raw = graph.add("Cast", _trees(graph, model, _features(graph, model, inputs[0].name)), to=TensorProto.DOUBLE)
     outputs = _outputs(graph, model, graph.add("Add", raw, model.intercept), {value.name for value in inputs})
@@ -80,11 +82,15 @@ def _features(graph: Graph, model: "Model", first_input: str) -> str:
     parts = []
     for feature, column in enumerate(features.source.tolist()):
         kind, name, operation = schema.kind(column), schema.name(column), features.operation[feature]
-        if operation not in (Operation.COPY, Operation.LOOKUP) or not (kind in (NUMBER, Code()) or isinstance(kind, Category)):
+        if operation not in (Operation.COPY, Operation.LOOKUP) or not (
+            kind in (NUMBER, Code()) or isinstance(kind, Category)
+        ):
             raise ValueError(f"ONNX export cannot hold how column {name!r} is read ({kind.holds}); give it as numbers")
         if column not in read:
             value = graph.add("Gather", "X", [column], axis=1) if schema.names is None else name
-            read[column] = _codes(graph, kind, value, name, schema.names is None) if isinstance(kind, Category) else value
+            read[column] = (
+                _codes(graph, kind, value, name, schema.names is None) if isinstance(kind, Category) else value
+            )
         if operation == Operation.LOOKUP:
             assert isinstance(kind, Category)
             table = features.table(feature)

@@ -78,14 +78,18 @@ def _objective(model: "Model") -> tuple[dict[str, Any], float]:
 def _constant(intercept: Array) -> Forest:
     n = len(intercept)
     zeros, ones = np.zeros(n), np.ones(n)
-    return Forest(n, np.full(n, LEAF), zeros, zeros, zeros, zeros, ones, zeros, ones, np.arange(n), zeros, intercept, np.empty(0))
+    return Forest(
+        n, np.full(n, LEAF), zeros, zeros, zeros, zeros, ones, zeros, ones, np.arange(n), zeros, intercept, np.empty(0)
+    )
 
 
 def _conditions(forest: Forest, model: "Model") -> Array:
     """For a split, the least float32 above its threshold, since XGBoost compares with <; for a leaf, its value."""
     threshold = forest.threshold.clip(-LARGEST, LARGEST)
     rounded = threshold.astype(np.float32)
-    conditions = np.where((rounded > threshold) | (rounded == LARGEST), rounded, np.nextafter(rounded, np.float32(LARGEST)))
+    conditions = np.where(
+        (rounded > threshold) | (rounded == LARGEST), rounded, np.nextafter(rounded, np.float32(LARGEST))
+    )
     is_number = (forest.feature != LEAF) & (forest.n_words == 0) & (np.abs(threshold) < LARGEST)
     feature, exact, near = np.unique(np.column_stack([forest.feature, threshold, conditions])[is_number], axis=0).T
     # Thresholds that differ by rounding alone may merge, but not those with room for a whole number between.

@@ -57,6 +57,7 @@ class Objective(Loss):
     solves_leaves = False
     balances: ClassVar[bool] = False  # predictions are means on a log link
     calibrates: ClassVar[bool] = False
+    noisy_leaves = False  # a leaf of a few rows is mostly noise, as for quantiles, counts and amounts
     n_outputs = 1
     method = "newton"
 
@@ -121,7 +122,14 @@ class Objective(Loss):
             np.maximum(hessian.T, 1e-30, out=out.hessian, casting="same_kind")
 
     def leaf_values(
-        self, target: Target, scores: Floats, output: int, weight: Floats | None, leaves: Array, n_nodes: int, threads: int
+        self,
+        target: Target,
+        scores: Floats,
+        output: int,
+        weight: Floats | None,
+        leaves: Array,
+        n_nodes: int,
+        threads: int,
     ) -> Floats:
         """If `solves_leaves`: the step of one output that minimises the loss in each leaf."""
         raise NotImplementedError
@@ -135,6 +143,12 @@ class Objective(Loss):
             piece = self.value(squeeze(target.y[:, rows].T), squeeze(scores[:, rows].T))
             values[rows] = piece if piece.ndim == 1 else piece.mean(axis=1)
         return float(target.mean(values))
+
+    def regret(self, score: float, best: float, target: Target, best_scores: Floats) -> float:
+        """How much worse a score is than the best, as a share that no unit of y can change."""
+        if self.metric.endswith("_nll"):
+            return score - best
+        return (best - score) / max(1 - best, 1e-300) if self.greater_is_better else score / max(best, 1e-300) - 1
 
     def calibrate(self, target: Target, scores: Floats) -> dict[str, Any]:
         """If `calibrates`: what a predicted distribution needs besides the scores."""

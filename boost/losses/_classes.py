@@ -37,7 +37,7 @@ class LogLoss(ClassLoss):
         if raw.ndim == y.ndim:
             return np.log1p(np.exp(-np.abs(raw))) + np.maximum(raw, 0) - y * raw
         highest = raw.max(axis=1)
-        chosen = np.take_along_axis(raw, y.astype(np.intp)[:, None], axis=1)[:, 0]
+        chosen = raw[np.arange(len(y)), y.astype(np.intp)]
         return np.log(np.exp(raw - highest[:, None]).sum(axis=1)) + highest - chosen
 
     def derivatives(self, y: Floats, raw: Floats) -> tuple[Array, Array]:

@@ -16,7 +16,7 @@ MIN_DISPERSION = 1e-6
 
 class LogLinked(Objective):
     link = "log"
-    balances = True
+    balances = noisy_leaves = True
     # A Newton step is at most 1 on one side; on the other it grows with the ratio of y to the prediction.
     max_delta_step = 1.0
 

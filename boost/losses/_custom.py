@@ -69,7 +69,7 @@ class Custom(Objective):
         scores = self.origin[:, None] + (np.zeros(len(target)) if target.offset is None else target.offset)
         _, hessian = self._checked_derivatives(target, scores)
         # Mostly flat or concave, or with less curvature in all than one leaf needs: Newton steps mean nothing.
-        self.solves_leaves = bool(np.mean(hessian > 0) < 0.5 or np.abs(hessian).sum() < 1)
+        self.solves_leaves = self.noisy_leaves = bool(np.mean(hessian > 0) < 0.5 or np.abs(hessian).sum() < 1)
 
     def intercept(self, target: Target) -> Floats:
         if target.task == "multiclass":
@@ -87,7 +87,14 @@ class Custom(Objective):
         np.maximum(hessian, 1e-30, out=out.hessian, casting="same_kind")
 
     def leaf_values(
-        self, target: Target, scores: Floats, output: int, weight: Floats | None, leaves: Array, n_nodes: int, threads: int
+        self,
+        target: Target,
+        scores: Floats,
+        output: int,
+        weight: Floats | None,
+        leaves: Array,
+        n_nodes: int,
+        threads: int,
     ) -> Floats:
         y, moved = squeeze(target.y.T), scores.copy()
 
@@ -101,6 +108,13 @@ class Custom(Objective):
     def score(self, target: Target, scores: Floats) -> float:
         """All rows at once, since the user's rows may depend on each other."""
         return float(target.mean(self.value(squeeze(target.y.T), squeeze(scores.T)).T).mean())
+
+    def regret(self, score: float, best: float, target: Target, best_scores: Floats) -> float:
+        """The loss may include any constant, so the dispersion of its gradients stands in for its size."""
+        gradient, hessian = self._checked_derivatives(target, best_scores)
+        if self.solves_leaves:
+            return (score - best) / max(abs(best), 1e-300)
+        return (score - best) / max(target.mean(gradient**2).sum() / target.mean(np.abs(hessian)).sum(), 1e-300)
 
     def _checked_derivatives(self, target: Target, scores: Floats) -> tuple[Array, Array]:
         gradient, hessian = (part.T for part in self.derivatives(squeeze(target.y.T), squeeze(scores.T)))

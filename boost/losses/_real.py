@@ -32,12 +32,15 @@ class SquaredError(Objective):
     def score(self, target: Target, scores: Floats) -> float:
         return float(np.sqrt(2 * super().score(target, scores)))
 
+    def regret(self, score: float, best: float, target: Target, best_scores: Floats) -> float:
+        return ((score / max(best, 1e-300)) ** 2 - 1) / 2
+
 
 class SolvedLoss(Objective):
     """A loss without useful curvature: splits are chosen at first order, and each leaf is solved exactly."""
 
     location: Location
-    solves_leaves = True
+    solves_leaves = noisy_leaves = True
     exact_hessian = False
 
     def intercept(self, target: Target) -> Floats:
@@ -46,7 +49,14 @@ class SolvedLoss(Objective):
         return np.array([self.leaf_values(target, base, k, target.weight, root, 1, 1)[0] for k in range(len(base))])
 
     def leaf_values(
-        self, target: Target, scores: Floats, output: int, weight: Floats | None, leaves: Array, n_nodes: int, threads: int
+        self,
+        target: Target,
+        scores: Floats,
+        output: int,
+        weight: Floats | None,
+        leaves: Array,
+        n_nodes: int,
+        threads: int,
     ) -> Floats:
         solver, settings = target.memo(LeafSolver, lambda: LeafSolver(len(target))), self.settings()
         y, setting = target.y[output % len(target.y)], settings[output % len(settings)]
@@ -154,6 +164,7 @@ class Normal(Objective):
     metric = "normal_nll"
     link = "first"
     exact_hessian = False  # the Fisher information, which is always positive
+    noisy_leaves = True
     _variance = 1.0
 
     def value(self, y: Floats, raw: Floats) -> Floats:

@@ -4,10 +4,7 @@ from libc.math cimport fabsf
 from libc.stdint cimport INT32_MIN, int32_t
 
 from boost._core.intrinsics cimport bits_float, float_bits
-from boost._core.kernels cimport FORMULA_ROWS, RankedQuery
-
-cdef enum:
-    PAIR_LANES = 8
+from boost._core.kernels cimport FORMULA_ROWS
 
 
 cdef inline float exponential(float x) noexcept nogil:
@@ -94,49 +91,3 @@ cdef void softmax(const double* y, const double* raw, Py_ssize_t n, Py_ssize_t n
             hessian[k * stride + i] = max(correction * probability * (<float>1 - probability), <float>1e-16)
     for i in range(n):
         gradient[<Py_ssize_t>y[i] * stride + i] -= 1
-
-
-cdef double pair_lambdas(RankedQuery query) noexcept nogil:
-    """Sum each row's derivatives over its pairs, and return the pairs' total pull."""
-    cdef float gradients[PAIR_LANES]
-    cdef float hessians[PAIR_LANES]
-    cdef float pulls[PAIR_LANES]
-    cdef float score, odds, gain, discount, weight, wrong, pull, curvature
-    cdef int lane, upper, lower, start, n = query.n_rows
-    # Pairs count more the closer their scores are, since those are the ones that a small step can turn.
-    cdef float closeness = 0.01 if query.score[0] != query.score[n - 1] else 1
-    for lower in range(n):
-        query.odds[lower] = exponential(max(query.score[lower], <float>-60))
-        query.gradient[lower] = query.hessian[lower] = 0
-    for lower in range(n, n + PAIR_LANES):
-        query.odds[lower] = 1
-    for lane in range(PAIR_LANES):
-        pulls[lane] = 0
-    for upper in range(query.top):
-        score = query.score[upper]
-        odds, gain, discount = query.odds[upper], query.gain[upper], query.discount[upper]
-        for lane in range(PAIR_LANES):
-            gradients[lane] = hessians[lane] = 0
-        start = upper + 1
-        while start < n:
-            for lane in range(PAIR_LANES):
-                lower = start + lane
-                weight = fabsf(gain - query.gain[lower]) * (discount - query.discount[lower])
-                weight = weight if query.by_ndcg else <float>(gain != query.gain[lower])
-                weight = weight / (closeness + score - query.score[lower]) if lower < n else 0
-                wrong = query.odds[lower] / (odds + query.odds[lower])  # if the upper row is the better
-                curvature = <float>2 * weight * wrong * (<float>1 - wrong)
-                pull = weight * (wrong if gain > query.gain[lower] else wrong - <float>1)
-                query.gradient[lower] += pull
-                query.hessian[lower] += curvature
-                gradients[lane] -= pull
-                hessians[lane] += curvature
-                pulls[lane] += fabsf(pull)
-            start += PAIR_LANES
-        query.gradient[upper] += sum_lanes(gradients)
-        query.hessian[upper] += sum_lanes(hessians)
-    return 2 * sum_lanes(pulls)
-
-
-cdef inline float sum_lanes(const float* lanes) noexcept nogil:
-    return ((lanes[0] + lanes[4]) + (lanes[2] + lanes[6])) + ((lanes[1] + lanes[5]) + (lanes[3] + lanes[7]))

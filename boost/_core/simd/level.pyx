@@ -4,6 +4,7 @@ from cpython.pycapsule cimport PyCapsule_New
 from boost._core.kernels cimport Kernels
 
 include "formulas.pxi"
+include "pairs.pxi"
 include "rows.pxi"
 include "cells.pxi"
 include "divide.pxi"
@@ -42,11 +43,14 @@ cdef Kernels table = Kernels(
     score_cuts=score_cuts,
     divide=divide,
     find_buckets=find_buckets,
+    count_edges=count_edges,
     narrow_ranks=narrow_ranks,
     sweep=sweep,
     add_vectors=add_vectors,
+    agree=agree,
     descend=descend,
+    ascend=ascend,
+    weigh_credit=weigh_credit,
     integrate=integrate,
-    accumulate=accumulate,
 )
 TABLE = PyCapsule_New(&table, NULL, NULL)
