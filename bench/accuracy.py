@@ -85,9 +85,7 @@ def against_catboost(folder, names):
     if report.rows:
         report.summarise()
         ratios = np.array(report.rows)[:, 0]
-        print(
-            f"\nLower error than CatBoost on {np.sum(ratios < 1)} of {len(ratios)}; median ratio {np.median(ratios):.3f}"
-        )
+        print(f"\nLower than CatBoost on {np.sum(ratios < 1)} of {len(ratios)}; median ratio {np.median(ratios):.3f}")
 
 
 def other_losses(folder, cases):

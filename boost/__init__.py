@@ -18,6 +18,7 @@ from boost.model import Model
 
 if TYPE_CHECKING:
     from boost import losses, metrics, plot
+    from boost._train.callbacks import Checkpoint
     from boost.estimators import BoostClassifier, BoostRanker, BoostRegressor, BoostSurvival
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "BoostRanker",
     "BoostRegressor",
     "BoostSurvival",
+    "Checkpoint",
     "Explanation",
     "Model",
     "load",
@@ -41,8 +43,10 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module("importlib.metadata").version("boost-gbdt")
     if name not in __all__:
         raise AttributeError(f"module 'boost' has no attribute {name!r}")
-    if name.startswith("Boost"):
-        return getattr(importlib.import_module("boost.estimators"), name)
+    if name[0].isupper():
+        return getattr(
+            importlib.import_module("boost._train.callbacks" if name == "Checkpoint" else "boost.estimators"), name
+        )
     return importlib.import_module(f"boost.{name}")
 
 

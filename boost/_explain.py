@@ -174,7 +174,8 @@ def condition(model: "Model", node: int) -> str:
         chosen = np.flatnonzero(goes_left != negated)
         if not len(chosen):
             return f"{name} is {'a known level' if negated else 'missing or rare'}"
-        return f"{name} {'not in' if negated else 'in'} {_listed([kind.levels[i] for i in chosen[:LISTED_LEVELS]], len(chosen))}"
+        listed = _listed([kind.levels[code] for code in chosen[:LISTED_LEVELS]], len(chosen))
+        return f"{name} {'not in' if negated else 'in'} {listed}"
     if forest.n_words[node]:
         codes = forest.categories(node)
         return f"{name} in {_listed(list(map(str, codes[:LISTED_LEVELS])), len(codes))}"

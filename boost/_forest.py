@@ -156,7 +156,7 @@ class Forest:
 
 def frozen(values: Array, dtype: type) -> Array:
     """A read-only array that the kernels can take."""
-    array = np.require(values, dtype, ["C", "A"]).view()
+    array: Array = np.require(values, dtype, ["C", "A"]).view()
     array.flags.writeable = False
     return array
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from boost._data.clock import find_zone
 from boost._data.features import FEATURE_ARRAYS, Features
-from boost._data.kinds import KINDS, Category, Kind, Moment, Number
+from boost._data.kinds import Category, Code, Duration, Kind, Moment, Number
 from boost._data.schema import Schema
 from boost._forest import ARRAYS, Forest
 from boost._limits import MAX_CLASSES, MAX_COLUMNS
@@ -26,7 +26,9 @@ VERSION = 1
 PREAMBLE = struct.Struct("<8sIQQI")
 CHECKSUM = struct.Struct("<I")
 ALIGNMENT = 8
-STORED = {name: np.dtype(dtype).newbyteorder("<") for name, dtype in (FEATURE_ARRAYS | ARRAYS).items()}
+STORED: dict[str, np.dtype[Any]] = {
+    name: np.dtype(dtype).newbyteorder("<") for name, dtype in (FEATURE_ARRAYS | ARRAYS).items()
+}
 
 
 def encode(
@@ -165,7 +167,7 @@ def _read_kind(description: dict[str, Any]) -> Kind:
             if description["zone"] is not None:
                 find_zone(description["zone"])
             return Moment(description["zone"])
-    return KINDS[description["kind"]]()
+    return {"code": Code, "duration": Duration}[description["kind"]]()
 
 
 def _describe_classes(classes: Array) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boost._typing import Floats
+from boost._typing import Array, Floats
 
 
 class Link(NamedTuple):
@@ -49,6 +49,6 @@ LINKS = {
 }
 
 
-def squeeze(values: Floats) -> Floats:
+def squeeze(values: Array) -> Array:
     """The shape that users see: a single output has no axis of its own."""
     return values[:, 0] if values.shape[1] == 1 else values

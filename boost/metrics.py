@@ -32,10 +32,19 @@ def as_metrics(wanted: Any, loss: Objective, target: Target) -> list[Metric]:
     entries = wanted if isinstance(wanted, list | tuple) else [] if wanted is None else [wanted]
     metrics: list[Metric] = []
     for entry in entries or [loss.metric]:
-        metric = _from_function(entry, loss, target) if callable(entry) else _by_name(entry, loss, target)
+        metric = (
+            _on_all_rows(_from_function(entry, loss, target.whole()))
+            if callable(entry)
+            else _by_name(entry, loss, target)
+        )
         taken = any(metric.name == other.name for other in metrics)
         metrics.append(metric._replace(name=f"{metric.name}_{len(metrics)}") if taken else metric)
     return metrics
+
+
+def _on_all_rows(metric: Metric) -> Metric:
+    """For a metric that is no sum over rows: among peers, the rows' scores have to travel."""
+    return metric._replace(measure=lambda target, scores: metric.measure(target.whole(), target.peers.join(scores)))
 
 
 def _by_name(name: Any, loss: Objective, target: Target) -> Metric:
@@ -52,7 +61,8 @@ def _by_name(name: Any, loss: Objective, target: Target) -> Metric:
             f"{', '.join(dict.fromkeys([loss.metric, *suitable]))} or a function, not {name!r}"
         )
     measure, greater_is_better, _ = _METRICS[name]
-    return Metric(name, greater_is_better, lambda target, scores: float(measure(target, scores, loss)))
+    metric = Metric(name, greater_is_better, lambda target, scores: float(measure(target, scores, loss)))
+    return _on_all_rows(metric) if name in _OF_ORDER else metric
 
 
 def _from_function(function: Callable[..., float], loss: Objective, target: Target) -> Metric:
@@ -88,16 +98,16 @@ def _truth(target: Target) -> Floats:
 
 
 def _rmse(target: Target, scores: Floats, loss: Objective) -> float:
-    return np.sqrt(target.mean((_truth(target) - _predictions(scores, loss)) ** 2).mean())
+    return np.sqrt(target.quick_mean((_truth(target) - _predictions(scores, loss)) ** 2).mean())
 
 
 def _mae(target: Target, scores: Floats, loss: Objective) -> float:
-    return target.mean(np.abs(_truth(target) - _predictions(scores, loss))).mean()
+    return target.quick_mean(np.abs(_truth(target) - _predictions(scores, loss))).mean()
 
 
 def _mape(target: Target, scores: Floats, loss: Objective) -> float:
     target.require(target.y != 0, "other than 0 for the mape metric")
-    return target.mean(np.abs(1 - _predictions(scores, loss) / target.y)).mean()
+    return target.quick_mean(np.abs(1 - _predictions(scores, loss) / target.y)).mean()
 
 
 def _log_loss(target: Target, scores: Floats, loss: Objective) -> float:
@@ -107,7 +117,7 @@ def _log_loss(target: Target, scores: Floats, loss: Objective) -> float:
 
 
 def _error(target: Target, scores: Floats, loss: Objective) -> float:
-    return target.mean((scores.argmax(axis=0) if target.task == "multiclass" else scores > 0) != target.y).mean()
+    return target.quick_mean((scores.argmax(axis=0) if target.task == "multiclass" else scores > 0) != target.y).mean()
 
 
 def _deviance(family: Callable[[], Objective]) -> Callable[[Target, Floats, Objective], float]:
@@ -190,4 +200,5 @@ _METRICS: dict[str, tuple[Callable[[Target, Floats, Objective], float], bool, tu
     "average_precision": (_over_classes(_average_precision), True, (*CLASSIFICATION, "ranking")),
     "concordance": (_concordance, True, ("survival",)),
 }
+_OF_ORDER = ("auc", "average_precision", "concordance")
 NAMES = (*_METRICS, "ndcg@k", "map@k")

@@ -2,10 +2,10 @@
 
 import importlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from boost._data.arguments import as_amounts, as_numbers, columns_of, require
 from boost._data.dataset import lookup
 from boost._data.features import Features
 from boost._data.schema import Schema
-from boost._data.table import Table, as_table
+from boost._data.table import Table, as_table, is_dask
 from boost._explain import Explanation
 from boost._files import write_atomically
 from boost._forest import LEAF, Forest, frozen
@@ -24,13 +24,29 @@ from boost._response import Response
 from boost._threads import usable_threads
 from boost._typing import Array, Floats
 
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def _lazy_on_dask(method: Method) -> Method:
+    @wraps(method)
+    def dispatch(self: "Model", X: Any, *more: Any, **options: Any) -> Any:
+        if not is_dask(X):
+            return method(self, X, *more, **options)
+        from boost._lazy import by_partition
+
+        options |= dict(zip(("interactions", "background"), more, strict=False))
+        return by_partition(getattr(Model, method.__name__), self, X, **options)
+
+    return cast(Method, dispatch)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """An immutable fitted model, as held by an estimator's `model_` or returned by `boost.load`.
 
     `X` may be an array, a sparse matrix, a pandas, Polars or Arrow table, one record as a dict, or a list of
-    records. Columns are matched by name where both sides have names.
+    records. Columns are matched by name where both sides have names. A Polars `LazyFrame` or a pyarrow `Dataset` is
+    read in batches, and a Dask collection gives a lazy Dask array.
 
     The predicting calls share these arguments:
 
@@ -76,18 +92,21 @@ class Model:
     def n_rounds(self) -> int:
         return self.forest.n_rounds
 
+    @_lazy_on_dask
     def predict(
         self, X: Any, *, exposure: Any = None, offset: Any = None, rounds: int | None = None, n_jobs: int | None = None
     ) -> Array:
         """Labels for a classifier; otherwise predictions on the target's scale, or a ranker's scores."""
         return self.response.predict(*self._score(X, exposure, offset, rounds, n_jobs))
 
+    @_lazy_on_dask
     def predict_proba(
         self, X: Any, *, exposure: Any = None, offset: Any = None, rounds: int | None = None, n_jobs: int | None = None
     ) -> Floats:
         """The probability of each class, or of each label of a multi-label model."""
         return self.response.probabilities(self._score(X, exposure, offset, rounds, n_jobs)[0])
 
+    @_lazy_on_dask
     def predict_raw(
         self, X: Any, *, exposure: Any = None, offset: Any = None, rounds: int | None = None, n_jobs: int | None = None
     ) -> Floats:
@@ -122,10 +141,12 @@ class Model:
         """What `predict_proba` gives after each round."""
         return map(self.response.probabilities, self._stages(as_table(X), offset, n_jobs))
 
+    @_lazy_on_dask
     def apply(self, X: Any, *, n_jobs: int | None = None) -> Array:
         """The node that each row ends in, of shape (rows, trees)."""
-        return self._predictor.leaves(self.schema.read(as_table(X)), n_jobs)
+        return self._predictor.leaves(self.schema.read(as_table(X).in_memory()), n_jobs)
 
+    @_lazy_on_dask
     def explain(
         self,
         X: Any,
@@ -142,7 +163,7 @@ class Model:
             background: Rows to compare with, in place of the training rows that reached each node. Time
                 grows with their number; a sample of 100 or so is usual.
         """
-        table, others = as_table(X), None if background is None else as_table(background)
+        table, others = as_table(X).in_memory(), None if background is None else as_table(background).in_memory()
         shift, threads = self._offset(table, offset), usable_threads(n_jobs)
         return _explain.explain(self, self._predictor.walker, table, others, bool(interactions), shift, threads)
 
@@ -194,9 +215,15 @@ class Model:
             f"{self.forest.n_trees} trees in {self.n_rounds} rounds>"
         )
 
-    def scores(self, arrays: list[Any], n_jobs: int | None) -> Floats:
+    def scores(self, arrays: list[Any], n_jobs: int | None, n_trees: int | None = None) -> Floats:
         """Intercept plus trees, of shape (rows, outputs), for columns that the schema has read."""
-        return self._predictor.scores(arrays, n_jobs, self.forest.n_trees)
+        n_trees = self.forest.n_trees if n_trees is None else n_trees
+        if type(arrays) is list:
+            return self._predictor.scores(arrays, n_jobs, n_trees)
+        raw = np.empty((arrays.table.n_rows, self.forest.n_outputs))  # type: ignore[attr-defined]
+        for piece, places in arrays.pieces(None):  # type: ignore[attr-defined]
+            raw[places] = self._predictor.scores(piece, n_jobs, n_trees)
+        return raw
 
     def pruned(self) -> "Model":
         """The same model with only the features that its trees use."""
@@ -228,13 +255,13 @@ class Model:
             raise ValueError(f"rounds must be a whole number from 0 to {self.n_rounds}, not {rounds!r}")
         table, n_trees = as_table(X), self.forest.n_trees if rounds is None else self.forest.trees_before(rounds)
         raw, shift = (
-            self._predictor.scores(self.schema.read(table, quickly=True), n_jobs, n_trees),
+            self.scores(self.schema.read(table, quickly=True), n_jobs, n_trees),
             self._offset(table, offset),
         )
         return raw if shift is None else raw + shift, self._exposure(table, exposure)
 
     def _stages(self, table: Table, offset: Any, n_jobs: int | None) -> Iterator[Floats]:
-        arrays, shift, raw = self.schema.read(table), self._offset(table, offset), None
+        arrays, shift, raw = self.schema.read(table.in_memory()), self._offset(table, offset), None
         for round_ in range(self.n_rounds):
             first, end = self.forest.trees_before(round_), self.forest.trees_before(round_ + 1)
             raw = self._predictor.scores(arrays, n_jobs, end, first, raw)

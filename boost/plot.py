@@ -129,7 +129,9 @@ def tree(model: Any, index: int = 0, *, max_depth: int = 3, ax: Axes | None = No
     forest = model.forest
     if not 0 <= index < forest.n_trees:
         raise ValueError(f"index must be from 0 to {forest.n_trees - 1}, not {index}")
-    root, boxes, lines = int(forest.tree_start[index]), [], []
+    root = int(forest.tree_start[index])
+    boxes: list[tuple[int, Any, str, str]] = []
+    lines: list[tuple[int, Any, float, int]] = []
     ends: list[int] = []
 
     def place(node: int, depth: int) -> float:

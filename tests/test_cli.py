@@ -58,7 +58,7 @@ def test_training_gives_the_librarys_model_and_says_how_it_did(run):
         (np.array([1, 2, 3]), [], "regression"),
         (np.array([1, 2, 3]), ["--task", "classify"], "3 classes"),
         (np.array([0, 1, 1]), ["--loss", "poisson"], "regression"),
-        (np.array([1, 2, 3]), ["--quantiles", "0.1,0.9"], "loss quantile"),
+        (np.array([1, 2, 3]), ["--quantiles", "0.1,0.9"], ", quantile,"),
         (np.array([0, 1, 2]), ["--loss", "ndcg", "--groups", "age"], "ranking"),
         (np.array([1, 2, 3]), ["--event", "member"], "survival"),
     ],

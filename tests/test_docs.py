@@ -48,7 +48,7 @@ def test_command_line_examples_run(tmp_path):
         ("quickstart", r"test rows: +0\.9[4-9]"),
         (
             "depot",
-            r"(?s)squared_error: [1-9]\d* routes get a negative.*poisson: 0 routes.*percentile is enough on (8[7-9]|9[0-5])%",
+            r"(?s)squared_error: [1-9]\d* routes.*poisson: 0 routes.*percentile is enough on (8[7-9]|9[0-5])%",
         ),
         ("newton_vs_gradient", "saved newton_vs_gradient.png"),
     ],

@@ -10,10 +10,10 @@ SOURCE = Path(__file__).parents[1] / "boost"
 # A part may import from its own layer and those before it.
 LAYERS = [
     {"_typing", "_limits", "_core"},
-    {"_threads", "_links", "_forest", "_files"},
+    {"_threads", "_links", "_forest", "_files", "_peers"},
     {"_response", "_config"},
     {"_data"},
-    {"losses", "_format"},
+    {"losses", "_format", "_lazy"},
     {"metrics"},
     {"model", "_explain", "interop"},
     {"_loading"},

@@ -79,7 +79,8 @@ def test_a_forked_child_and_grandchild_fit_and_predict_with_threads(parent):
 def test_it_shares_a_process_with_its_peers(order):
     code = f"""
     import {", ".join(order)}, sklearn.ensemble
-    models = [kind(n_estimators=20, n_jobs=2) for kind in (boost.BoostRegressor, xgboost.XGBRegressor, lightgbm.LGBMRegressor)]
+    kinds = boost.BoostRegressor, xgboost.XGBRegressor, lightgbm.LGBMRegressor
+    models = [kind(n_estimators=20, n_jobs=2) for kind in kinds]
     models += [sklearn.ensemble.HistGradientBoostingRegressor(max_iter=20), models[0]]
     print(all([model.fit(X[:5000], y[:5000]).score(X, y) > 0.7 for model in models]))
     """

@@ -108,7 +108,8 @@ FUZZ = """
             content[random.integers(32, len(content))] = random.choice([0, 1, 127, 255, random.integers(256)])
         if attempt % 2 and path.suffix in (".json", ".txt"):
             start, end = digits[random.integers(len(digits))]
-            content = original[:start] + random.choice([b"-1", b"0", b"2", b"9999", b"2147483648", b"1e99"]) + original[end:]
+            number = random.choice([b"-1", b"0", b"2", b"9999", b"2147483648", b"1e99"])
+            content = original[:start] + number + original[end:]
         if path.suffix == ".boost":
             content[-4:] = struct.pack("<I", zlib.crc32(content[32:-4]))
         path.write_bytes(content[: random.integers(len(content))] if attempt % 10 == 0 else content)
@@ -162,7 +163,8 @@ def test_serving_imports_no_heavy_library(model, tmp_path):
     model.save(tmp_path / "model")
     code = """
         import sys, boost
-        boost.load(sys.argv[1]).predict({"age": 30, "city": "Oslo", "when": "2024-05-01", "member": True, "score": None})
+        record = {"age": 30, "city": "Oslo", "when": "2024-05-01", "member": True, "score": None}
+        boost.load(sys.argv[1]).predict(record)
         print(sorted({"sklearn", "scipy", "pandas", "narwhals", "tqdm"} & set(sys.modules)))
     """
     assert run_python(code, tmp_path / "model") == "[]"

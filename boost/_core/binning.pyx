@@ -23,20 +23,23 @@ cdef class Census:
 
     cdef Columns columns
     cdef Py_ssize_t limit, width
-    cdef int slot_bits
+    cdef int slot_bits, threads
     cdef double[:, ::1] values
     cdef int64_t[:, ::1] counts
     cdef int64_t[::1] n_distinct
 
-    def __init__(self, Columns columns, Py_ssize_t limit, int threads):
-        self.columns, self.limit = columns, limit
-        self.slot_bits = int(2 * min(limit, columns.n_rows) + 1).bit_length()
-        self.values = np.empty((columns.n_columns, 1 << self.slot_bits))
-        self.counts = np.zeros((columns.n_columns, 1 << self.slot_bits), np.int64)
-        self.n_distinct = np.zeros(columns.n_columns, np.int64)
-        self.width = min(TILE_COLUMNS, ceil_div(columns.n_columns, threads))
+    def __init__(self, Py_ssize_t n_rows, Py_ssize_t n_columns, Py_ssize_t limit, int threads):
+        self.limit, self.threads, self.slot_bits = limit, threads, int(2 * min(limit, n_rows) + 1).bit_length()
+        self.values = np.empty((n_columns, 1 << self.slot_bits))
+        self.counts = np.zeros((n_columns, 1 << self.slot_bits), np.int64)
+        self.n_distinct = np.zeros(n_columns, np.int64)
+        self.width = min(TILE_COLUMNS, ceil_div(n_columns, threads))
+
+    def add(self, Columns columns):
+        """Count some of the `n_rows` rows."""
+        self.columns = columns
         with nogil:
-            run_tasks(count_columns, <void*>self, ceil_div(columns.n_columns, self.width), threads)
+            run_tasks(count_columns, <void*>self, ceil_div(columns.n_columns, self.width), self.threads)
 
     def distinct(self, Py_ssize_t column):
         """The column's values in order and how often each occurs, or None past the limit. NaN is left out."""

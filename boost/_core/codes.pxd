@@ -3,6 +3,7 @@ from libc.stdint cimport int64_t
 # One feature's codes for a stretch of rows, less `origin` and modulo 2**16.
 cdef struct Window:
     void* codes
+    Py_ssize_t stride
     bint wide
     int origin
     # The entries that a sparse window was filled from, and its first row.
@@ -14,5 +15,6 @@ cdef struct Window:
 cdef class Codes:
     cdef Py_ssize_t n_rows
 
+    cdef void expect(self, int feature, Py_ssize_t n_rows) noexcept nogil
     cdef Window open(self, int feature, Py_ssize_t first_row, Py_ssize_t n_rows, int thread) noexcept nogil
     cdef void close(self, Window window) noexcept nogil

@@ -1,11 +1,17 @@
-"""Bin codes by feature, as partitioning reads them, from dense or sparse storage."""
+"""Bin codes by feature, as partitioning reads them, from each kind of storage."""
 import numpy as np
 
 cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint16_t
 
+cdef enum:
+    FEATURES_PER_COLUMN = 4
+
 
 cdef class Codes:
+    cdef void expect(self, int feature, Py_ssize_t n_rows) noexcept nogil:
+        """Hear, on one thread, that so many rows are about to be split on a feature."""
+
     cdef Window open(self, int feature, Py_ssize_t first_row, Py_ssize_t n_rows, int thread) noexcept nogil:
         """A feature's codes for up to 65,536 rows. A thread has one window open at a time."""
 
@@ -22,7 +28,7 @@ cdef class DenseCodes(Codes):
         self.bytes, self.wide, self.n_rows = codes.view(np.uint8), codes.itemsize == 2, codes.shape[1]
 
     cdef Window open(self, int feature, Py_ssize_t first_row, Py_ssize_t _n_rows, int _thread) noexcept nogil:
-        return Window(<void*>&self.bytes[feature, first_row << self.wide], self.wide, 0, 0, 0, first_row)
+        return Window(<void*>&self.bytes[feature, first_row << self.wide], 1, self.wide, 0, 0, 0, first_row)
 
 
 @cython.final
@@ -42,7 +48,7 @@ cdef class SparseCodes(Codes):
     cdef Window open(self, int feature, Py_ssize_t first_row, Py_ssize_t n_rows, int thread) noexcept nogil:
         cdef uint16_t* codes = &self.windows[thread, 0]
         cdef Window window = Window(
-            codes, True, self.zero_bins[feature], self.seek(feature, first_row),
+            codes, 1, True, self.zero_bins[feature], self.seek(feature, first_row),
             self.seek(feature, first_row + n_rows), first_row)
         cdef int64_t entry
         for entry in range(window.first_entry, window.end_entry):
@@ -61,3 +67,41 @@ cdef class SparseCodes(Codes):
             middle = (low + high) // 2
             low, high = (middle + 1, high) if self.rows[middle] < row else (low, middle)
         return low
+
+
+@cython.final
+cdef class PanelCodes(Codes):
+    """Codes read from the panels, which are stored row by row, to save a second copy of the bins.
+
+    That is slower, so the first features to split many rows get a column of their own after all. `places` has
+    the panel's column for each feature that is in no bundle.
+    """
+
+    cdef list arrays
+    cdef Py_ssize_t[::1] addresses, strides
+    cdef uint8_t[:, ::1] spare_columns
+    cdef int n_spare, itemsize
+
+    def __init__(self, codes, places):
+        self.n_rows, self.itemsize, self.n_spare = codes.shape[1], codes.itemsize, len(places) // FEATURES_PER_COLUMN
+        self.arrays = [places[feature] if feature in places else column.copy() for feature, column in enumerate(codes)]
+        self.addresses = np.array([array.ctypes.data for array in self.arrays], np.intp)
+        self.strides = np.array([array.strides[0] // codes.itemsize for array in self.arrays], np.intp)
+        self.spare_columns = np.empty((self.n_spare, self.n_rows * codes.itemsize), np.uint8)
+
+    cdef void expect(self, int feature, Py_ssize_t n_rows) noexcept nogil:
+        if self.n_spare == 0 or self.strides[feature] == 1 or n_rows * FEATURES_PER_COLUMN ** 2 < self.n_rows:
+            return
+        self.n_spare -= 1
+        cdef uint8_t* column = &self.spare_columns[self.n_spare, 0]
+        cdef const uint8_t* source = <const uint8_t*>self.addresses[feature]
+        cdef Py_ssize_t row, byte, size = self.itemsize, stride = self.strides[feature] * size
+        for byte in range(size):
+            for row in range(self.n_rows):
+                column[row * size + byte] = source[row * stride + byte]
+        self.addresses[feature], self.strides[feature] = <Py_ssize_t>column, 1
+
+    cdef Window open(self, int feature, Py_ssize_t first_row, Py_ssize_t _n_rows, int _thread) noexcept nogil:
+        cdef Py_ssize_t stride = self.strides[feature]
+        return Window(<char*>self.addresses[feature] + first_row * stride * self.itemsize, stride, self.itemsize == 2,
+                      0, 0, 0, first_row)

@@ -3,6 +3,7 @@ import numpy as np
 
 from boost._core.buffer import aligned_zeros
 from boost._core.bundling import bundle_features
+from boost._core.codes import PanelCodes
 
 cimport cython
 from libc.stdint cimport int64_t, uint32_t
@@ -62,6 +63,16 @@ cdef class DenseShard(LocalShard):
         self.n_cells = np.array([padded(n_bins[feature]) for feature in self.features], np.intc)
         sizes = [(2 + counted) * sum([padded(n_bins[feature]) for feature in block]) for block in blocks]
         self.lay_out(np.cumsum([0] + [len(block) for block in blocks]), sizes, n_bins.sum(), threads)
+
+    def partition_by_panels(self, codes):
+        """Let go of the codes by feature, for the most part."""
+        places = {feature: column for panel in self.panel_list for feature, column in panel.columns().items()}
+        self.partition.codes = PanelCodes(codes, places)
+
+    def order_by_feature(self):
+        """A histogram's positions in an order that does not depend on how the features were bundled."""
+        sizes = np.asarray(self.n_cells) * (2 + self.words.counted)
+        return np.argsort(np.repeat(self.features, sizes), kind="stable")
 
     cdef void add_rows(self, int block, const uint32_t* rows, Py_ssize_t n, bint add, int thread,
                        double* out) noexcept nogil:

@@ -2,7 +2,7 @@
 import numpy as np
 
 cimport cython
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 
 from boost._core.kernels cimport FORMULA_ROWS, RowFormula, Spread, simd
 from boost._core.parallel cimport ceil_div, run_tasks
@@ -39,6 +39,7 @@ cdef class Derivatives:
     cdef readonly int threads
     cdef float[:, ::1] gradients, hessians
     cdef const float[::1] weight
+    cdef const uint32_t[::1] ids  # that rows are sampled by; by default, their positions
     cdef Py_ssize_t n_rows, n_blocks
     cdef double[:, :, ::1] spreads
     # The arguments of the call in progress.
@@ -49,10 +50,12 @@ cdef class Derivatives:
     cdef uint64_t key
     cdef bint weighs
 
-    def __init__(self, Py_ssize_t n_outputs, Py_ssize_t n_rows, const float[::1] weight, int threads):
+    def __init__(self, Py_ssize_t n_outputs, Py_ssize_t n_rows, const float[::1] weight, int threads,
+                 const uint32_t[::1] ids=None):
         self.gradients = self.gradient = np.empty((n_outputs, n_rows), np.float32)
         self.hessians = self.hessian = np.empty((n_outputs, n_rows), np.float32)
         self.weight, self.n_rows, self.threads, self.raw = weight, n_rows, threads, None
+        self.ids = ids
         self.n_blocks = ceil_div(n_rows, BLOCK_ROWS)
         self.spreads = np.empty((self.n_blocks, n_outputs, sizeof(Spread) // sizeof(double)))
 
@@ -88,12 +91,15 @@ cdef class Derivatives:
 
     cdef void finish_rows(self, Py_ssize_t block) noexcept nogil:
         cdef float kept[BLOCK_ROWS]
-        cdef Py_ssize_t output, start = block * BLOCK_ROWS, n = min(BLOCK_ROWS, self.n_rows - start)
+        cdef uint32_t ids[BLOCK_ROWS]
+        cdef Py_ssize_t i, output, start = block * BLOCK_ROWS, n = min(BLOCK_ROWS, self.n_rows - start)
         cdef const float* weight = ONES
         if self.weighs and self.weight is not None:
             weight = &self.weight[start]
         if self.weighs and self.rate < 1:
-            simd.thin(weight, n, self.key, start, self.rate, kept)
+            for i in range(n):
+                ids[i] = start + i if self.ids is None else self.ids[start + i]
+            simd.thin(weight, n, self.key, ids, self.rate, kept)
             weight = kept
         if self.raw is not None:
             self.apply_formula(start, n)
@@ -124,6 +130,15 @@ cdef class Derivatives:
 
 cdef void finish_block(void* derivatives, Py_ssize_t block, int _thread) noexcept nogil:
     (<Derivatives>derivatives).finish_rows(block)
+
+
+def merge_spreads(first, const double[:, ::1] second):
+    """The Spreads of two sets of rows together."""
+    cdef double[:, ::1] total = np.array(first)
+    cdef Py_ssize_t output
+    for output in range(total.shape[0]):
+        merge(<Spread*>&total[output, 0], <const Spread*>&second[output, 0])
+    return np.asarray(total)
 
 
 cdef inline void merge(Spread* total, const Spread* part) noexcept nogil:

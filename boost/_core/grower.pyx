@@ -133,6 +133,7 @@ cdef class Grower:
             return False
         cdef Family* family = &self.families[self.n_families]
         family.parent, family.children[0], family.children[1] = parent, first, second
+        family.lighter = second >= 0 and self.buds[second].total.hessian < self.buds[first].total.hessian
         family.last = depth + 1 == self.max_depth
         self.n_families += 1
         return True

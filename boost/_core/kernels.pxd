@@ -84,7 +84,7 @@ cdef struct Kernels:
     void (*softmax)(const double* y, const double* raw, Py_ssize_t n, Py_ssize_t n_classes, Py_ssize_t stride,
                     float correction, float* gradient, float* hessian) noexcept nogil
     double (*pair_lambdas)(RankedQuery query) noexcept nogil
-    void (*thin)(const float* weight, Py_ssize_t n, uint64_t key, uint32_t first_row, double rate,
+    void (*thin)(const float* weight, Py_ssize_t n, uint64_t key, const uint32_t* ids, double rate,
                  float* kept) noexcept nogil
     void (*weigh)(const float* weight, Py_ssize_t n, float* gradient, float* hessian) noexcept nogil
     void (*measure)(const float* gradient, const float* hessian, Py_ssize_t n, Spread* spread) noexcept nogil

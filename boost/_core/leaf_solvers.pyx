@@ -33,7 +33,7 @@ cdef class LeafSolver:
     def __init__(self, Py_ssize_t n_rows):
         self.grouped, self.spare = np.empty((2, n_rows + 1, 2))
 
-    def solve(self, Location location, double setting, const double[::1] y, const double[::1] raw,
+    def solve(self, Location location, double setting, const double[::1] residual,
               const double[::1] weight, const int32_t[::1] node_of_row, Py_ssize_t n_nodes, int threads):
         """Each node's value; `setting` is the quantile's level or Huber's delta. A node without rows gets 0."""
         cdef Py_ssize_t[::1] ends = np.zeros(n_nodes + 1, np.intp)
@@ -42,16 +42,16 @@ cdef class LeafSolver:
         self.solved = solved = np.zeros(n_nodes)
         self.location, self.setting, self.starts, self.weighted = location, setting, ends, weight is not None
         with nogil:
-            for row in range(y.shape[0]):
+            for row in range(residual.shape[0]):
                 ends[node_of_row[row]] += weight is None or weight[row] > 0
             for node in range(n_nodes):
                 ends[node + 1] += ends[node]
-            for row in range(y.shape[0]):
+            for row in range(residual.shape[0]):
                 if weight is None or weight[row] > 0:
                     node = node_of_row[row]
                     ends[node] -= 1
-                    grouped[ends[node]] = Residual(y[row] - raw[row], 1 if weight is None else weight[row])
-            run_tasks(solve_node, <void*>self, n_nodes, min(threads, y.shape[0] // ROWS_PER_THREAD))
+                    grouped[ends[node]] = Residual(residual[row], 1 if weight is None else weight[row])
+            run_tasks(solve_node, <void*>self, n_nodes, min(threads, residual.shape[0] // ROWS_PER_THREAD))
         return solved
 
     cdef void solve_node(self, Py_ssize_t node) noexcept nogil:

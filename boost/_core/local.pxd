@@ -17,8 +17,10 @@ cdef class LocalShard(HistogramShard):
     cdef uint32_t[:, ::1] row_lists
     cdef Py_ssize_t min_shared_rows
     cdef double cycles_per_row
+    cdef object peers, common_order
 
     cdef void choose_children(self) noexcept nogil
+    cdef int pool_with_peers(self) except -1
     cdef void build_part(self, Py_ssize_t task, int thread) noexcept nogil
     cdef void build_chunks(self, int node, Cursor cursor, int block, int thread, double* out) noexcept nogil
     cdef void add_rows(self, int block, const uint32_t* rows, Py_ssize_t n, bint add, int thread,

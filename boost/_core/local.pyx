@@ -23,11 +23,19 @@ cdef class LocalShard(HistogramShard):
         """Name the next tree's derivatives. `sampled` says that some Hessians are zero."""
         self.gradient, self.hessian, self.sampled = gradient, hessian, sampled
 
+    def share(self, peers):
+        """Make the sums cover the peers' rows too. Each of them must have the same bins, and grow the same trees."""
+        self.peers, self.common_order = peers, self.order_by_feature()
+
     cdef Sums start_tree(self, Units units) except *:
         with nogil:
             self.partition.start(&self.hessian[0] if self.sampled or self.was_sampled else NULL)
         self.was_sampled = self.sampled
-        return self.words.fill(&self.gradient[0], &self.hessian[0], units)
+        cdef Sums total = self.words.fill(&self.gradient[0], &self.hessian[0], units)
+        if self.peers is not None:
+            total.gradient, total.hessian, total.count = self.peers.sum(
+                np.array([total.gradient, total.hessian, total.count]))
+        return total
 
     cdef int prepare(self, const Node* nodes, int n_nodes, const Family* families,
                      int n_families) except -1 nogil:
@@ -36,15 +44,31 @@ cdef class LocalShard(HistogramShard):
         self.plan(families, n_families, n_nodes)
         self.choose_children()
         self.assign_memory()
-        return run_tasks(build_part, <void*>self, self.n_parts * self.n_blocks, self.threads)
+        run_tasks(build_part, <void*>self, self.n_parts * self.n_blocks, self.threads)
+        if self.peers is not None and self.size:
+            with gil:
+                self.pool_with_peers()
+        return 0
+
+    cdef int pool_with_peers(self) except -1:
+        """Add the peers' histograms of the whole batch to the first parts of ours, in one exchange."""
+        parts = [np.asarray(<double[:self.size]>self.parts[part]) for part in range(self.n_parts)]
+        ours = np.array([sum(parts[first:first + self.partition.threads]).take(self.common_order)
+                         for first in range(0, self.n_parts, self.partition.threads)])
+        for first, sums, own in zip(parts[::self.partition.threads], self.peers.sum(ours), ours):
+            first[self.common_order] += sums - own
+        return 0
 
     cdef void choose_children(self) noexcept nogil:
-        """Build the child with fewer rows."""
+        """Build the child with fewer rows; among peers, who count differently, the lighter one, ahead of time."""
         cdef Py_ssize_t other
         cdef Plan* plan
         cdef int family
         for family in range(self.n_families):
             plan = &self.plans[family]
+            if self.peers is not None:
+                plan.built, plan.n_parts = self.families[family].lighter, self.partition.threads
+                continue
             plan.n_rows = self.partition.count(self.families[family].children[0])
             if self.families[family].parent >= 0:
                 other = self.partition.count(self.families[family].children[1])

@@ -47,6 +47,12 @@ cdef class Panel:
         self.members = np.array(members, np.intc)
         self.entries = np.array(entries, np.intc).reshape(-1, 2)
 
+    def columns(self):
+        """A view of the codes of each feature that is not in a bundle."""
+        codes = np.asarray(self.codes).view(np.uint16 if self.wide else np.uint8)
+        members = zip(self.features, np.asarray(self.members))
+        return {feature: codes[:, column] for feature, (column, _, usual_bin, _, _) in members if usual_bin < 0}
+
     cdef Py_ssize_t scratch_size(self) noexcept nogil:
         return (self.width + 1) * self.cell_stride
 

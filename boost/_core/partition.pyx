@@ -33,13 +33,13 @@ cdef class Partition:
     def __init__(self, Codes codes, const int[::1] n_bins, int threads):
         self.codes, self.n_bins, self.n_rows = codes, n_bins, codes.n_rows
         self.threads = max(1, min(threads, self.n_rows // MIN_ROWS_PER_THREAD))
-        self.n_chunks = self.threads * ceil_div(self.n_rows, self.threads * MAX_CHUNK_ROWS)
-        self.chunk_rows = ceil_div(self.n_rows, self.n_chunks)
-        self.n_chunks = ceil_div(self.n_rows, self.chunk_rows)
+        cdef Py_ssize_t room = max(1, self.n_rows)  # a Dask worker may have none of a set's rows
+        self.chunk_rows = ceil_div(room, self.threads * ceil_div(room, self.threads * MAX_CHUNK_ROWS))
+        self.n_chunks = ceil_div(room, self.chunk_rows)
         order = np.empty((self.n_chunks, 3 * self.chunk_rows), np.uint16)
         order[:, :self.chunk_rows] = np.arange(self.chunk_rows)
         self.order = order
-        self.n_sampled = np.diff(np.r_[:self.n_rows:self.chunk_rows, self.n_rows]).astype(np.uint32)
+        self.n_sampled = np.diff(np.r_[:room:self.chunk_rows, self.n_rows]).astype(np.uint32)
         self.span_storage, self.count_storage, self.divided_storage = Buffer(), Buffer(), Buffer()
         self.start(NULL)
 
@@ -102,6 +102,7 @@ cdef class Partition:
         for family in range(n_families):
             self.divided[families[family].parent] = True
             n_rows += self.count(families[family].parent)
+            self.codes.expect(nodes[families[family].parent].feature, self.count(families[family].parent))
         return run_tasks(
             divide_chunk, <void*>self, self.n_chunks, min(self.threads, n_rows // MIN_ROWS_PER_THREAD))
 
@@ -121,9 +122,11 @@ cdef class Partition:
         cdef Side right = Side(
             split.cut + 1 - column.origin, self.n_bins[split.feature] - split.cut - split.missing_left, split.left)
         if column.wide:
-            n_left = divide_rows(<const uint16_t*>column.codes, right, rows, span.count, out, leaves)
+            n_left = divide_rows(<const uint16_t*>column.codes, column.stride, right, rows, span.count, out, leaves)
+        elif column.stride == 1:  # the usual case, which a constant makes quicker
+            n_left = divide_rows(<const uint8_t*>column.codes, 1, right, rows, span.count, out, leaves)
         else:
-            n_left = divide_rows(<const uint8_t*>column.codes, right, rows, span.count, out, leaves)
+            n_left = divide_rows(<const uint8_t*>column.codes, column.stride, right, rows, span.count, out, leaves)
         self.codes.close(column)
         spans[split.left] = Span(start, n_left)
         spans[split.left + 1] = Span(start + n_left, span.count - n_left)
@@ -206,7 +209,7 @@ cdef void settle_chunk(void* partition, Py_ssize_t chunk, int thread) noexcept n
     (<Partition>partition).settle_chunk(chunk, thread)
 
 
-cdef inline Py_ssize_t divide_rows(const bin_t* column, Side side, const uint16_t* rows,
+cdef inline Py_ssize_t divide_rows(const bin_t* column, const Py_ssize_t stride, Side side, const uint16_t* rows,
                                    Py_ssize_t n, uint16_t* out, int32_t* leaves) noexcept nogil:
     """Fill `out` with the left rows from its front and the right rows from its back, or fill `leaves`.
 
@@ -218,24 +221,24 @@ cdef inline Py_ssize_t divide_rows(const bin_t* column, Side side, const uint16_
     if leaves != NULL:
         for i in range(n):
             row = rows[i]
-            right = <uint16_t>(column[row] - first_right) < n_right
+            right = <uint16_t>(column[row * stride] - first_right) < n_right
             leaves[row] = side.left_child + right
             n_left += 1 - right
         return n_left
     while done < n:
         size = (n - done - 1) % BATCH_ROWS + 1
         for i in range(size // 4):
-            fetch(column, rows + done + 4 * i, 4, codes + 4 * i)
-        fetch(column, rows + done + size // 4 * 4, size % 4, codes + size // 4 * 4)
+            fetch(column, stride, rows + done + 4 * i, 4, codes + 4 * i)
+        fetch(column, stride, rows + done + size // 4 * 4, size % 4, codes + size // 4 * 4)
         n_left += simd.divide(
             codes, rows + done, size, first_right, n_right, out + n_left, out + n - (done - n_left))
         done += size
     return n_left
 
 
-cdef inline void fetch(const bin_t* column, const uint16_t* rows, const int n,
+cdef inline void fetch(const bin_t* column, Py_ssize_t stride, const uint16_t* rows, const int n,
                        volatile uint16_t* codes) noexcept nogil:
     """`volatile` stops the compiler from emulating a vector gather, which takes twice as long."""
     cdef int i
     for i in range(n):
-        codes[i] = column[rows[i]]
+        codes[i] = column[rows[i] * stride]

@@ -39,8 +39,8 @@ cdef class Queries:
     def __init__(self, starts, gain, int top, int threads):
         sizes = np.diff(starts)
         self.starts, self.gain, self.top, self.threads = starts, gain, top, threads
-        self.discount = 1 / np.log2(np.arange(sizes.max()) + 2)
-        self.scratch = np.zeros((threads, 6, sizes.max() + PADDING), np.float32)
+        self.discount = 1 / np.log2(np.arange(sizes.max(initial=0)) + 2)
+        self.scratch = np.zeros((threads, 6, sizes.max(initial=0) + PADDING), np.float32)
         self.order, self.spare = np.arange(len(gain), dtype=np.int32), np.empty(len(gain), np.int32)
         self.ideal = np.ones(len(sizes))
         self.ideal = self.measure(gain, True)
@@ -72,7 +72,7 @@ cdef class Queries:
         for query in range(self.ideal.shape[0]):
             start = self.starts[query]
             for row in range(start, self.starts[query + 1]):
-                other = start + mix(0, row) % (row - start + 1)
+                other = start + mix(self.starts[query + 1] - start, row - start) % (row - start + 1)
                 self.order[row] = self.order[other]
                 self.order[other] = row
 

@@ -91,9 +91,8 @@ cdef class Shapley:
         for self.reference in range(1 if self.background is None else self.background.shape[0]):
             self.end_tree = 0
             while self.end_tree < self.walker.n_trees:
-                self.first_tree = self.end_tree
-                while self.end_tree < self.walker.n_trees and (
-                        self.walker.trees[self.end_tree].root - self.walker.trees[self.first_tree].root < NODES_PER_CALL):
+                self.first_tree, end_node = self.end_tree, self.walker.trees[self.end_tree].root + NODES_PER_CALL
+                while self.end_tree < self.walker.n_trees and self.walker.trees[self.end_tree].root < end_node:
                     self.end_tree += 1
                 with nogil:
                     run_tasks(explain_block, <void*>self, ceil_div(self.columns.n_rows, SHAP_ROWS), self.threads)

@@ -5,6 +5,7 @@ from boost._core.types cimport FeatureSums, Node, Sums
 cdef struct Family:
     int parent
     int children[2]
+    int lighter  # the child with the smaller Hessian
     bint last  # the children's own children will not be searched
 
 ctypedef void (*Visitor)(void* context, int child, const FeatureSums* sums) noexcept nogil

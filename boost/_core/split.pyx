@@ -189,11 +189,13 @@ cdef class SplitFinder:
         cdef const Split* split
         cdef Split* best
         cdef int query, block, index
+        cdef double noise
         for query in range(2 * self.n_families):
             for block in range(self.shard.n_blocks):
                 for index in range(self.n_candidates(query, block)[0]):
                     split = &self.candidates(query, block)[index]
-                    votes[split.ballot] += split.gain * (1 + VOTE_NOISE * uniform(self.queries[query].key, ~split.ballot))
+                    noise = VOTE_NOISE * uniform(self.queries[query].key, ~split.ballot)
+                    votes[split.ballot] += split.gain * (1 + noise)
         for query in range(2 * self.n_families):
             best = &self.queries[query].best
             best.feature = LEAF

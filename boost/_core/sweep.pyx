@@ -39,11 +39,13 @@ cdef class Sweeper:
         splits = np.flatnonzero(forest.feature != LEAF)
         by_feature = splits[np.argsort(forest.feature[splits].astype(np.uint16), kind="stable")]
         ranks, edges = np.zeros(len(forest.feature), np.intp), []
-        for nodes in np.split(by_feature, np.bincount(forest.feature[splits], minlength=n_features).cumsum()[:n_features - 1]):
+        ends = np.bincount(forest.feature[splits], minlength=n_features).cumsum()
+        for nodes in np.split(by_feature, ends[:n_features - 1]):
             distinct, ranks[nodes] = np.unique(forest.threshold[nodes], return_inverse=True)
             edges.append(distinct)
         self.index = EdgeIndex(edges)
-        self.first_lane = first_lane = np.cumsum([0] + [ceil_div(len(some), LANE_CUTS) for some in edges], dtype=np.intp)
+        lanes = [ceil_div(len(some), LANE_CUTS) for some in edges]
+        self.first_lane = first_lane = np.cumsum([0] + lanes, dtype=np.intp)
         self.n_lanes, self.values, self.n_outputs = first_lane[n_features], forest.values, forest.n_outputs
 
         # NaN's code is above every cut, until a shift of 1 wraps it round to 0.
@@ -68,7 +70,8 @@ cdef class Sweeper:
         for tree in range(outputs.shape[0]):
             self.trees[tree] = SweptTree(n_slots - tree, 0, n_slots, outputs[tree], True)
             for node in range(starts[tree], starts[tree + 1]):
-                self.cycles_per_row += HOP * (self.hops[node].child >= 0) * cover[node] / max(cover[starts[tree]], 1e-300)
+                if self.hops[node].child >= 0:
+                    self.cycles_per_row += HOP * cover[node] / max(cover[starts[tree]], 1e-300)
             self.plan_tree(tree, starts[tree], (starts[tree + 1] - starts[tree]) // 2, &cover[0])
             n_slots += self.trees[tree].n_sweeps + 1
 

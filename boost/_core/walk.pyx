@@ -63,7 +63,6 @@ cdef class Walker:
                    int indexing, int32_t* reached) noexcept nogil:
         """Find the leaf's step for n rows of float32 (`single`) or float64 that lie `stride` bytes apart."""
         cdef Tree found = self.trees[tree]
-        cdef const Step* step
         cdef Py_ssize_t i, index
         if not self.has_categories:
             if single:
@@ -143,7 +142,7 @@ cdef inline void walk_rows(const Step* steps, Tree tree, const real_t* rows, Py_
 
 cdef inline void walk_together(const Step* steps, int depth, const real_t* rows, Py_ssize_t stride,
                                const int n, int indexing, int32_t* reached) noexcept nogil:
-    """Take n walks down from the steps in `reached` a level at a time, without branches, so that their loads overlap."""
+    """Take n walks down from `reached` a level at a time, without branches, so that their loads overlap."""
     cdef uint32_t at[AT_ONCE]
     cdef const Step* step
     cdef double x

@@ -1,5 +1,6 @@
 """Read y and the other per-row arguments, with errors that name the argument and the row."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from boost._data.kinds import NUMBER, infer_kind
 from boost._data.raw import Coded, Raw, factorize_numbers, from_array, is_missing
 from boost._data.table import is_sparse
+from boost._peers import Peers
 from boost._typing import Array, Floats, Indices
 
 
@@ -41,7 +43,7 @@ def column_of(values: Any, name: str, n_rows: int) -> Raw:
     return columns[0]
 
 
-def as_numbers(columns: list[Raw], name: str) -> Floats:
+def as_numbers(columns: Sequence[Raw], name: str) -> Floats:
     """A new array of shape (columns, rows)."""
     try:
         return np.array([NUMBER.read(column) for column in columns], np.float64)
@@ -66,8 +68,8 @@ def as_times(values: Any, name: str, n_rows: int) -> Floats:
     return np.asarray(kind.read(column), np.float64)
 
 
-def as_labels(column: Raw, name: str, rows: Indices) -> tuple[Array, Indices]:
-    """The distinct values among the given rows, in order, and each of those rows' position among them."""
+def as_labels(column: Raw, name: str, rows: Indices, peers: Peers) -> tuple[Array, Indices]:
+    """The distinct values in the given rows and the peers', in order, and each row's position among them."""
     if not isinstance(column, np.ndarray | Coded):
         column = column.seconds
     if isinstance(column, np.ndarray):
@@ -88,7 +90,11 @@ def as_labels(column: Raw, name: str, rows: Indices) -> tuple[Array, Indices]:
     position = np.zeros(len(values), np.intp)
     position[present] = np.arange(len(present))
     labels = [values[code] for code in present]
-    return np.array(labels, dtype or (object if labels and isinstance(labels[0], str) else None)), position[codes]
+    own = np.array(labels, dtype or (object if labels and isinstance(labels[0], str) else None))
+    if peers.size == 1:
+        return own, position[codes]
+    everyones = np.unique(np.concatenate([some for some in peers.gather(own) if len(some)]))
+    return everyones, np.searchsorted(everyones, own)[position[codes]]
 
 
 def require(valid: Array, name: str, rule: str, values: Array | None, rows: Indices | None = None) -> None:

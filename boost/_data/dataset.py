@@ -11,7 +11,8 @@ from boost._data.arguments import as_amounts, as_labels, as_numbers, as_times, c
 from boost._data.schema import Schema, find_column
 from boost._data.table import Table, as_table, is_sparse
 from boost._data.target import Target
-from boost._typing import Array, Floats
+from boost._peers import ALONE, Peers
+from boost._typing import Array, Floats, Indices
 
 ARGUMENTS = ("y", "sample_weight", "groups", "time", "exposure", "offset", "event")
 
@@ -37,6 +38,7 @@ class Reader:
     estimator_kind: str
     categorical_features: Any = None
     class_weight: Any = None
+    peers: Peers = ALONE
     schema: Schema | None = None
     classes: Array | None = None
     named: dict[str, Any] = field(default_factory=dict)
@@ -56,15 +58,19 @@ class Reader:
         if target.row_numbers is not None:
             features = features.take(target.row_numbers)
         if self.schema is None:
-            self.schema, arrays = Schema.learn(features, self._categorical(features))
+            self.schema, arrays = Schema.learn(features, self._categorical(features), self.peers)
         else:
-            self.schema = self.schema.extended(features)
+            self.schema = self.schema.extended(features, self.peers)
             arrays = self.schema.read(features)
         if target.weight is not None:
-            self.weight_unit = float(target.weight.max() * (target.weight / target.weight.max()).mean())
+            self.weight_unit = float(self.peers.exact_sum(target.weight) / target.n_rows)
             # Dividing by a power of two is exact, so integer weights still meet min_child_weight exactly.
-            uniform = target.weight.min() == target.weight.max()
-            self.weight_divisor = self.weight_unit if uniform else 2.0 ** np.round(np.log2(self.weight_unit))
+            self.weight_divisor = (
+                self.weight_unit if _is_uniform(target) else 2.0 ** np.round(np.log2(self.weight_unit))
+            )
+        if self.peers.size > 1:
+            units: Any = target.group if self.estimator_kind == "ranker" else arguments["partition"][target.rows]
+            target = replace(target, ids=_positions_among_all(units, self.peers))
         return Dataset(arrays, self._rescaled(target), time, table.n_rows)
 
     def read_evaluation(self, entry: Any, label: str) -> Dataset:
@@ -99,7 +105,7 @@ class Reader:
         n = table.n_rows
         if arguments.get("y") is None:
             raise ValueError("fit requires y to be passed, but the target y is None")
-        if n == 0:
+        if self.peers.sum(n) == 0:
             raise ValueError(f"X has 0 sample(s) (shape=(0, {table.n_columns})) while a minimum of 1 is required.")
         given = {name: lookup(name, value, table) for name, value in arguments.items() if name in ARGUMENTS}
         amounts = {
@@ -109,19 +115,19 @@ class Reader:
         }
         weight = np.prod(list(amounts.values()), axis=0) if amounts else None
         rows = np.arange(n) if weight is None else np.flatnonzero(weight)
-        if not len(rows):
+        if self.peers.sum(len(rows)) == 0:
             raise ValueError(f"every row has zero weight: {' times '.join(amounts)} must be positive somewhere")
 
         group = None
         if given.get("groups") is not None:
-            group = as_labels(column_of(given["groups"], "groups", n), "groups", rows)[1]
+            group = as_labels(column_of(given["groups"], "groups", n), "groups", rows, self.peers)[1]
         if self.estimator_kind == "ranker":
             if group is None:
                 raise ValueError("a ranker needs groups: the id of each row's query")
             order = np.argsort(group, kind="stable")
             rows, group = rows[order], group[order]
 
-        task, y, self.classes = responses.read(self.estimator_kind, given, n, rows, self.classes)
+        task, y, self.classes = responses.read(self.estimator_kind, given, n, rows, self.classes, self.peers)
         exposure = offset = time = None
         if "exposure" in amounts:
             exposure = responses.checked_exposure(self.estimator_kind, given, amounts, n)[rows]
@@ -140,6 +146,7 @@ class Reader:
             offset=offset,
             exposure=exposure,
             group=group,
+            peers=self.peers,
             n_classes=0 if self.classes is None else len(self.classes),
         )
         return self._class_weighted(target, time)
@@ -151,15 +158,14 @@ class Reader:
             self._class_weights = responses.class_weights(self.class_weight, self.classes, target)
         weight = target.weights * self._class_weights[target.y[0].astype(np.intp)]
         target, kept = replace(target, weight=weight), np.flatnonzero(weight)
-        if len(kept) == 0:
+        if self.peers.sum(len(kept)) == 0:
             raise ValueError("class_weight gives every row zero weight")
         return (target, time) if len(kept) == len(weight) else (target.take(kept), None if time is None else time[kept])
 
     def _rescaled(self, target: Target) -> Target:
         if target.weight is None:
             return target
-        uniform = target.weight.min() == target.weight.max()
-        return replace(target, weight=None if uniform else target.weight / self.weight_divisor)
+        return replace(target, weight=None if _is_uniform(target) else target.weight / self.weight_divisor)
 
     def _without_arguments(self, table: Table) -> Table:
         taken = {column for name, value in self.named.items() if name != "time" for column in np.ravel(value)}
@@ -170,6 +176,18 @@ class Reader:
     def _categorical(self, table: Table) -> set[int]:
         keys = [] if self.categorical_features is None else self.categorical_features
         return {find_column(key, table.names, table.n_columns, "categorical_features") for key in keys}
+
+
+def _is_uniform(target: Target) -> bool:
+    highest, lowest = target.peers.max(np.array([target.weights.max(initial=0), -target.weights.min(initial=np.inf)]))
+    return bool(highest == -lowest)
+
+
+def _positions_among_all(units: Indices, peers: Peers) -> Array:
+    """Each row's position if all rows were in order of unit. A unit's rows are consecutive, and with one peer."""
+    sizes = np.bincount(units, minlength=peers.max(units.max(initial=0)) + 1)
+    elsewhere = peers.sum(sizes) - sizes
+    return (np.arange(len(units)) + elsewhere.cumsum()[units]).astype(np.uint32)
 
 
 def lookup(name: str, value: Any, table: Table) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,14 @@ from boost._forest import frozen, starts_of, stretches
 from boost._typing import Array, Floats, Indices
 
 FEATURE_ARRAYS = {"source": np.int32, "operation": np.uint8, "table_size": np.int32, "tables": np.float64}
+
+
+class StreamedColumns(NamedTuple):
+    stream: Any
+    transforms: Transforms
+    rows: Indices | None
+    n_rows: int
+    n_columns: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +65,11 @@ class Features:
         return Transforms(self)
 
     def of(self, arrays: list[Any], rows: Indices | None = None) -> Any:
-        """These features of some rows: Columns, or a CSC matrix where the input is sparse and they are plain."""
+        """These features of some rows: Columns, StreamedColumns, or for sparse input, whose features are its
+        columns, a CSC matrix."""
+        if type(arrays) is not list:
+            n_rows = arrays.table.n_rows if rows is None else len(rows)  # type: ignore[attr-defined]
+            return StreamedColumns(arrays, self.compiled, rows, n_rows, len(self))
         if isinstance(arrays[0], np.ndarray):
             return Columns(arrays, self.compiled, rows)
         return (arrays[0] if rows is None else arrays[0].tocsr()[rows]).tocsc()

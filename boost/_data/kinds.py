@@ -211,7 +211,6 @@ class Duration(Kind):
 
 
 NUMBER = Number()
-KINDS = {kind.name: kind for kind in (Number, Code, Category, Moment, Duration)}
 
 
 def infer_kind(raw: Raw, categorical: bool) -> Kind:

@@ -56,7 +56,7 @@ def as_objects(raw: Raw) -> Array:
 def readable(numbers: Array) -> Array:
     """Numbers as the engine can read them, without a copy if it already can."""
     if np.ma.isMaskedArray(numbers):
-        return numbers.astype(np.float64).filled(np.nan)  # type: ignore[attr-defined]
+        return np.ma.filled(numbers.astype(np.float64), np.nan)
     if numbers.dtype in KINDS and numbers.flags.aligned:
         return numbers
     native = numbers.dtype.newbyteorder("=")

@@ -9,6 +9,7 @@ from boost._data.arguments import as_labels, as_numbers, column_of, columns_of, 
 from boost._data.raw import Durations, Raw
 from boost._data.target import Target
 from boost._limits import MAX_CLASSES, MAX_TARGET
+from boost._peers import Peers
 from boost._response import Task
 from boost._typing import Array, Floats, Indices
 
@@ -17,14 +18,14 @@ SUSPICIOUS_CLASSES = 100
 
 
 def read(
-    estimator_kind: str, given: Mapping[str, Any], n_rows: int, rows: Indices, classes: Array | None
+    estimator_kind: str, given: Mapping[str, Any], n_rows: int, rows: Indices, classes: Array | None, peers: Peers
 ) -> tuple[Task, Floats, Array | None]:
     """The task, the `y` of a Target for the given rows, and the classes."""
     if estimator_kind == "survival":
         return "survival", _intervals(given["y"], given.get("event"), n_rows, rows), None
     columns = columns_of(given["y"], "y", n_rows)
     if estimator_kind == "classifier":
-        return _multilabel(columns, rows) if len(columns) > 1 else _classes(columns[0], rows, classes)
+        return _multilabel(columns, rows) if len(columns) > 1 else _classes(columns[0], rows, classes, peers)
     y = as_numbers(columns, "y")
     y = y if estimator_kind == "regressor" and len(rows) == n_rows else y.take(rows, 1)
     require(np.abs(y) <= MAX_TARGET, "y", f"finite and at most {MAX_TARGET:g} in size", y, rows)
@@ -48,7 +49,7 @@ def class_weights(class_weight: Any, classes: Array | None, target: Target) -> F
     if classes is None or target.task == "multilabel":
         raise ValueError("class_weight is for a classifier with one column of labels")
     if class_weight == "balanced":
-        totals = np.bincount(target.y[0].astype(np.intp), target.weight, len(classes))
+        totals = target.class_totals()
         return totals.sum() / (len(classes) * np.where(totals > 0, totals, 1))
     labels = classes.tolist()
     if unknown := [label for label in class_weight if label not in labels]:
@@ -56,18 +57,19 @@ def class_weights(class_weight: Any, classes: Array | None, target: Target) -> F
     return np.array([class_weight.get(label, 1) for label in labels], np.float64)
 
 
-def _classes(column: Raw, rows: Indices, known: Array | None) -> tuple[Task, Floats, Array]:
-    labels, codes = as_labels(column, "y", rows)
+def _classes(column: Raw, rows: Indices, known: Array | None, peers: Peers) -> tuple[Task, Floats, Array]:
+    labels, codes = as_labels(column, "y", rows, peers)
+    n_rows = peers.sum(len(rows))
     if known is not None:
         number_of = {label: number for number, label in enumerate(known.tolist())}
-        codes_before, codes = codes, np.array([number_of.get(label, -1) for label in labels.tolist()])[codes]
+        codes_before, codes = codes, np.array([number_of.get(label, -1) for label in labels.tolist()], np.intp)[codes]
         require(codes >= 0, "y", "one of the classes seen in training", labels[codes_before], rows)
         labels = known
     elif labels.dtype.kind == "f" and len(labels) > 2 and np.any(labels != np.round(labels)):
         raise ValueError("Unknown label type: y is continuous. Use BoostRegressor, or give classes as text")
-    elif len(labels) > MAX_CLASSES or len(labels) > max(SUSPICIOUS_CLASSES, len(rows) // 3):
+    elif len(labels) > MAX_CLASSES or len(labels) > max(SUSPICIOUS_CLASSES, n_rows // 3):
         raise ValueError(
-            f"y has {len(labels):,} classes in {len(rows):,} rows, so it looks continuous; use BoostRegressor. "
+            f"y has {len(labels):,} classes in {n_rows:,} rows, so it looks continuous; use BoostRegressor. "
             f"The limit is {MAX_CLASSES:,} classes, and past {SUSPICIOUS_CLASSES} they must average 3 rows each"
         )
     elif len(labels) < 2:

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from boost._data.kinds import EXACT_INTEGERS, NUMBER, Category, Code, Kind, infer_kind
-from boost._data.raw import Raw
+from boost._data.kinds import EXACT_INTEGERS, MIN_LEVEL_ROWS, NUMBER, Category, Code, Kind, infer_kind
+from boost._data.raw import Coded, Raw, factorize, factorize_numbers
 from boost._data.table import Table, is_sparse
+from boost._peers import Peers
 from boost._typing import Array
 
 
@@ -27,31 +28,37 @@ class Schema:
     absent_is_missing: bool = False
 
     @classmethod
-    def learn(cls, table: Table, categorical: Collection[int]) -> tuple["Schema", list[Any]]:
+    def learn(cls, table: Table, categorical: Collection[int], peers: Peers) -> tuple["Schema", list[Any]]:
         """The table's schema, and the table as `read` would give it."""
         schema = cls(table.n_columns, table.names)
         matrix = table.numbers()
-        if matrix is not None and not categorical and not _has_huge_integers(matrix):
+        if not peers.max(matrix is None) and not categorical and not peers.max(_has_huge_integers(matrix)):
             return schema, [matrix]
         if is_sparse(matrix):
             raise ValueError("categorical_features cannot be columns of a sparse X; pass a table instead")
-        arrays = []
+        arrays: list[Any] = []
         for position in range(table.n_columns):
+            arrays.append(None)
+            if table.holds_plain_numbers(position) and position not in categorical:
+                continue
             with schema.naming(position):
                 raw = table.column(position)
-                if (kind := infer_kind(raw, position in categorical)) != NUMBER:
+                if (
+                    kind := infer_kind(_pooled(raw, position in categorical, peers), position in categorical)
+                ) != NUMBER:
                     schema.kinds[position] = kind
-                arrays.append(kind.read(raw))
-        return schema, arrays
+                if not (table.is_streamed and kind == NUMBER):
+                    arrays[-1] = kind.read(raw)
+        return schema, table.deferred(arrays, range(table.n_columns))
 
-    def extended(self, table: Table) -> "Schema":
+    def extended(self, table: Table, peers: Peers) -> "Schema":
         """This schema, with the table's new levels added after the known ones."""
         kinds = dict(self.kinds)
         positions = self.locate(table)
         for column, kind in self.kinds.items():
             if isinstance(kind, Category):
                 with self.naming(column):
-                    found = infer_kind(table.column(positions[column]), categorical=True)
+                    found = infer_kind(_pooled(table.column(positions[column]), True, peers), categorical=True)
                 assert isinstance(found, Category)
                 kinds[column] = kind.extended(found)
         return replace(self, kinds=kinds)
@@ -77,9 +84,9 @@ class Schema:
         arrays = []
         for column, position in enumerate(positions):
             with self.naming(column):
-                raw: Raw = table.column(position)
-                arrays.append(self.kind(column).read(raw))
-        return arrays
+                is_deferred = table.is_streamed and self.kind(column) == NUMBER
+                arrays.append(None if is_deferred else self.kind(column).read(table.column(position)))
+        return table.deferred(arrays, positions)
 
     def read_record(self, record: dict[str, Any]) -> Array | None:
         """One record as a matrix of one row, or None if that takes more than reading each value."""
@@ -130,7 +137,28 @@ def find_column(key: Any, names: tuple[str, ...] | None, n_columns: int, paramet
     raise ValueError(f"{parameter} has {key!r}, which is neither the name nor the position of a column of X")
 
 
+def _pooled(raw: Raw, categorical: bool, peers: Peers) -> Raw:
+    """A short column of the same kind as the peers' columns together, with the same levels and range."""
+    if peers.size == 1:
+        return raw
+    if isinstance(raw, np.ndarray) and categorical:
+        raw = factorize_numbers(raw)
+    if isinstance(raw, Coded):
+        counts = np.bincount(raw.codes + 1, minlength=len(raw.values) + 1)[1:]
+        raw = raw._replace(codes=np.repeat(np.arange(len(counts)), np.minimum(counts, MIN_LEVEL_ROWS)))
+    elif isinstance(raw, np.ndarray):
+        raw = np.array([raw.min(), raw.max()]) if len(raw) else raw
+    else:
+        raw = raw._replace(seconds=raw.seconds[:0])
+    parts: list[Any] = peers.gather(raw)
+    if coded := [part for part in parts if isinstance(part, Coded)]:
+        return factorize([part.values[code] for part in coded for code in part.codes])._replace(
+            declared=coded[0].declared
+        )
+    return next((part for part in parts if not isinstance(part, np.ndarray)), None) or np.concatenate(parts)
+
+
 def _has_huge_integers(matrix: Any) -> bool:
     if not isinstance(matrix, np.ndarray) or matrix.dtype.kind not in "iu" or matrix.itemsize < 8:
         return False
-    return max(-int(matrix.min()), int(matrix.max())) > EXACT_INTEGERS
+    return max(-int(matrix.min(initial=0)), int(matrix.max(initial=0))) > EXACT_INTEGERS

@@ -17,6 +17,7 @@ class Table:
     names: tuple[str, ...] | None = None
     n_rows: int
     n_columns: int
+    is_streamed = False
 
     def numbers(self) -> Any:
         """The whole table as one matrix, if it is all numbers and can be had so at little cost; else None."""
@@ -25,6 +26,17 @@ class Table:
     def few_rows(self) -> list[list[Any]] | None:
         """The rows as Python values, if there are so few that this is quicker than reading the columns."""
         return None
+
+    def holds_plain_numbers(self, position: int) -> bool:
+        """Whether a column is known to be numbers without reading it, and should not be read yet."""
+        return False
+
+    def in_memory(self) -> "Table":
+        return self
+
+    def deferred(self, arrays: list[Any], positions: Sequence[int]) -> list[Any]:
+        """The arrays of these columns, able to make up for those that are None."""
+        return arrays
 
     def column(self, position: int) -> Raw:
         raise NotImplementedError
@@ -128,6 +140,12 @@ def _wrap(X: Any) -> Table:
         return ListTable(X) if is_columns else ListTable.of_records([X])
     if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
         return ListTable.of_records(X)
+    if is_dask(X):
+        raise TypeError("this call takes no Dask collection; compute it, or a sample of it, first")
+    if hasattr(type(X), "collect_batches") or hasattr(type(X), "scanner"):
+        from boost._data.streams import StreamedTable
+
+        return StreamedTable(X)
     if hasattr(X, "columns") or hasattr(X, "schema"):
         from boost._data.frames import FrameTable
 
@@ -144,3 +162,7 @@ def _wrap(X: Any) -> Table:
 
 def is_sparse(X: Any) -> bool:
     return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X)
+
+
+def is_dask(X: Any) -> bool:
+    return hasattr(type(X), "__dask_graph__")

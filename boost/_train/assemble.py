@@ -29,7 +29,9 @@ def assemble(problem: Problem, ensemble: Ensemble, reader: Reader, start: Model 
         for first, (features, forest) in zip(first_numbers, parts, strict=False)
     ]
     intercept = np.mean([booster.intercept for booster in boosters], axis=0) if start is None else start.intercept
-    arguments = {name: column for name, column in reader.named.items() if isinstance(column, str)}
+    arguments: dict[str, str | None] = {
+        name: column for name, column in reader.named.items() if isinstance(column, str)
+    }
     arguments |= {"offset": arguments.get("offset")} if "offset" in reader.given else {}
     return Model(
         problem.schema,

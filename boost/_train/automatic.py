@@ -36,29 +36,29 @@ class Trial(NamedTuple):
 
 
 RECIPES = (
-    Recipe(0, 1.0, {"colsample_bynode": 0.3, "reg_lambda": 0.2, "min_child_weight": 0.2}),
-    Recipe(0, 1.5, {"symmetric": True, "random_cuts": 7}),
+    Recipe(0, 1.0, {"colsample_bynode": 0.3}),
     Recipe(2, 1.2, {"random_cuts": 1, "colsample_bynode": 0.4, "reg_lambda": 3.0}),
-    Recipe(-1, 1.0, {"colsample_bynode": 0.8, "reg_lambda": 0.2, "min_child_weight": 0.2}),
+    Recipe(-1, 1.0, {"colsample_bynode": 0.8}),
+    Recipe(0, 1.5, {"symmetric": True, "random_cuts": 7}),
     Recipe(0, 1.5, {"symmetric": True, "random_cuts": 3, "colsample_bynode": 0.4}),
 )
-N_FOLDS = 3
-# Up to so many rows, so many recipes. More rows leave less variance to average away.
-RECIPES_BY_ROWS = {100_000: 5, 300_000: 3, 1_000_000: 2, math.inf: 1}
+# Up to so many rows: so many recipes, and so many folds or None for one held-out part. More rows leave less
+# variance to average away.
+EFFORT_BY_ROWS = {20_000: (5, 3), 200_000: (3, 2), 1_000_000: (2, None), math.inf: (1, None)}
 HELD_OUT_SHARE, HELD_OUT_ROWS = 0.2, 100_000
 FOLD_PACE = 0.85
 # With fewer rows or groups than this, validation is noise.
 MIN_UNITS, UNVALIDATED_ROUNDS = 10, 50
 
 PILOT_RECIPE = Recipe(0, 1.0, {"colsample_bynode": 0.5, "random_cuts": 4})
-PILOT_DEPTHS, PILOT_RATE, PILOT_ROUNDS, PILOT_PATIENCE, PILOT_ROWS = (3, 6, 11), 0.3, 100, 10, 100_000
+PILOT_DEPTHS, PILOT_RATE, PILOT_ROUNDS, PILOT_PATIENCE, PILOT_ROWS = (3, 6, 10), 0.3, 100, 8, 100_000
 PILOT_TIME = 0.08  # of time_limit, for each trial
 MIN_DEPTH = 5
 # Data that is overfitted this soon is mostly noise, and its leaves need this many times the evidence.
 NOISY_DISTANCE, NOISY_CAUTION = 6, 10
-WANTED_ROUNDS, MIN_RATE, MAX_RATE = 300, 0.05, 0.25
+WANTED_ROUNDS, MIN_RATE, MAX_RATE = 240, 0.06, 0.25
 # Rounds times rate: how far to go at most, and how far to go on without improvement.
-MAX_DISTANCE, IDLE_DISTANCE = 200, 1.5
+MAX_DISTANCE, IDLE_DISTANCE = 100, 1.2
 # A tree with vector leaves has splits for only one direction among the outputs, and needs longer steps:
 # by this much times the square root of their number.
 VECTOR_PACE = 0.7
@@ -68,16 +68,16 @@ MAX_SYMMETRIC_DEPTH, MAX_SYMMETRIC_COLUMNS = 9, 1000
 
 def plan(job: Job) -> Plan:
     params, problem = job.params, job.problem
-    n_rows = len(problem.dataset.target)
+    n_rows = problem.dataset.target.n_rows
     base = _base_settings(problem)
     if not job.eval_sets and params.cv in (None, "auto") and count_units(problem.dataset) < MIN_UNITS:
         return Plan([Member(job.obeying(base))], UNVALIDATED_ROUNDS, None)
 
     base, depth, rate = _pilot(job, base)
-    n_recipes = next(n for most_rows, n in RECIPES_BY_ROWS.items() if n_rows <= most_rows)
+    n_recipes, n_folds = next(effort for most_rows, effort in EFFORT_BY_ROWS.items() if n_rows <= most_rows)
     recipes = [job.obeying(_follow(recipe, base, depth, rate, job)) for recipe in RECIPES[:n_recipes]]
     members = [Member(settings) for settings in recipes]
-    for index, fold in enumerate([] if job.eval_sets else job.folds(_cv(job, n_recipes))):
+    for index, fold in enumerate([] if job.eval_sets else job.folds(_cv(job, n_folds))):
         settings = recipes[index % n_recipes]
         if params.learning_rate is None:
             # More rows bear more boosting, and an average more than its members, so the folds go more slowly.
@@ -85,7 +85,7 @@ def plan(job: Job) -> Plan:
         members.append(Member(settings, fold, in_model=False))
     rate = params.learning_rate or rate
     patience = params.early_stopping_rounds or min(500, max(20, round(IDLE_DISTANCE / rate)))
-    return Plan(members, min(20_000, max(1000, round(MAX_DISTANCE / rate))), patience)
+    return Plan(members, min(20_000, max(600, round(MAX_DISTANCE / rate))), patience)
 
 
 def _base_settings(problem: Problem) -> Settings:
@@ -115,12 +115,12 @@ def _follow(recipe: Recipe, base: Settings, depth: int, rate: float, job: Job) -
     return replace(base, max_depth=depth, learning_rate=min(0.6, rate * pace), **changes)
 
 
-def _cv(job: Job, n_recipes: int) -> Any:
+def _cv(job: Job, n_folds: int | None) -> Any:
     if job.params.cv not in (None, "auto"):
         return job.params.cv
-    if job.problem.dataset.time is None and n_recipes > N_FOLDS:
-        return N_FOLDS
-    return min(HELD_OUT_SHARE, HELD_OUT_ROWS / len(job.problem.dataset.target))
+    if job.problem.dataset.time is None and n_folds:
+        return n_folds
+    return min(HELD_OUT_SHARE, HELD_OUT_ROWS / job.problem.dataset.target.n_rows)
 
 
 def _pilot(job: Job, base: Settings) -> tuple[Settings, int, float]:
@@ -130,14 +130,15 @@ def _pilot(job: Job, base: Settings) -> tuple[Settings, int, float]:
     if (depth_is_set and params.learning_rate) or count_units(problem.dataset) < MIN_UNITS:
         return base, PILOT_DEPTHS[1], 0.1
     fold, depths = _pilot_fold(job), PILOT_DEPTHS[1:2] if depth_is_set else PILOT_DEPTHS
+    n_train, n_held_out = fold.sizes(problem.dataset.target.peers)
     trials = [_trial(job, fold, base, depth) for depth in depths]
 
     # Depths count by how near they come to the best, with more benefit of the doubt on fewer rows.
-    target, doubt = problem.dataset.target.take(fold.held_out), 0.02 + 0.7 / math.sqrt(len(fold.held_out))
+    target, doubt = problem.dataset.target.take(fold.held_out), 0.02 + 0.7 / math.sqrt(n_held_out)
     best = (max if problem.loss.greater_is_better else min)(trials, key=lambda trial: trial.score)
     regrets = np.array([problem.loss.regret(trial.score, best.score, target, best.scores) for trial in trials])
     weights = np.exp(-np.nan_to_num(regrets) / doubt)
-    more_rows = max(1, len(problem.dataset.target) * (1 - HELD_OUT_SHARE) / len(fold.train))
+    more_rows = max(1, problem.dataset.target.n_rows * (1 - HELD_OUT_SHARE) / n_train)
     depth = max(MIN_DEPTH, round(np.average(depths, weights=weights) + math.log2(more_rows) / 2))
     distance = np.exp(np.average(np.log([trial.distance for trial in trials]), weights=weights)) * math.sqrt(more_rows)
     if distance < NOISY_DISTANCE:
@@ -162,10 +163,11 @@ def _trial(job: Job, fold: Fold, base: Settings, depth: int) -> Trial:
 
 def _pilot_fold(job: Job) -> Fold:
     fold = job.folds(HELD_OUT_SHARE if job.params.cv in (None, "auto") else job.params.cv)[-1]
-    share = PILOT_ROWS / len(fold.train)
+    target = job.problem.dataset.target
+    share = PILOT_ROWS / fold.sizes(target.peers)[0]
     if share >= 1:
         return fold
-    group = job.problem.dataset.target.group
-    draw = np.random.default_rng(job.seed).random(len(job.problem.dataset.target))
-    parts = [rows[draw[rows if group is None else group[rows]] < share] for rows in fold]
-    return Fold(*parts) if all(map(len, parts)) else fold
+    units = np.arange(len(target)) if target.group is None else target.group
+    is_drawn = (np.random.default_rng(job.seed).random(units.max(initial=0) + 1) < share)[units]
+    smaller = Fold(*(rows[is_drawn[rows]] for rows in fold))
+    return smaller if min(smaller.sizes(target.peers)) else fold

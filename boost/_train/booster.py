@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from boost._core.grower import Grower, derive_key
 from boost._core.leaves import sum_upward
 from boost._core.split import SplitFinder
 from boost._data.dataset import Dataset
+from boost._data.features import StreamedColumns
 from boost._data.schema import Schema
 from boost._data.table import is_sparse
 from boost._forest import LEAF, VECTOR, Forest
@@ -20,6 +21,7 @@ from boost._train.derive import FeatureMaker
 from boost._train.params import Settings
 from boost._train.rows import Rows, TrainingRows
 from boost._train.sparse_bins import SparseBins
+from boost._train.stream_bins import StreamBins
 from boost._typing import Array, Floats, Indices
 from boost.losses._base import Objective
 
@@ -53,8 +55,8 @@ class Booster:
         target = problem.dataset.target if rows is None else problem.dataset.target.take(rows)
         self.intercept = loss.intercept(target) if problem.intercept is None else problem.intercept
         self.features, columns = problem.feature_maker.make(rows, target, self.intercept)
-        self.bins = (SparseBins if is_sparse(columns) else Bins).fit(columns, settings.max_bin, threads)
-        binned = self.bins.assign(columns, threads)
+        self.bins = _bins_for(columns).fit(columns, settings.max_bin, threads, target.peers, target.ids)
+        binned = self.bins.assign(columns, threads, target.peers)
         self.rows = TrainingRows(binned, target, self.intercept, loss, settings, threads)
 
         source, groups = self.features.source, problem.constraints.groups
@@ -106,6 +108,7 @@ class Booster:
         values = np.concatenate([tree.values for tree in trees], axis=1).T[is_leaf] * share
         if not np.isfinite(values).all():
             raise ValueError("the fit diverged, leaving leaves that are not finite; lower learning_rate")
+        cover = np.concatenate([sum_upward(tree.nodes, tree.cover) for tree in trees])
         return Forest(
             n_outputs=self.problem.loss.n_outputs,
             feature=nodes["feature"],
@@ -113,7 +116,7 @@ class Booster:
             left=nodes["left"],
             missing_left=nodes["missing_left"],
             gain=nodes["gain"] * cover_unit,
-            cover=np.concatenate([sum_upward(tree.nodes, tree.cover) for tree in trees]) * cover_unit,
+            cover=self.rows.target.peers.sum(cover) * cover_unit,
             n_words=np.zeros(len(nodes), np.int32),
             tree_size=np.array([len(tree.nodes) for tree in trees]),
             tree_output=output if self.width == 1 else np.full(len(trees), VECTOR),
@@ -126,6 +129,10 @@ class Booster:
         """A constraint is on the prediction, not on its spread."""
         is_spread = self.problem.loss.link == "first" and output > 0
         return np.zeros_like(self.directions) if is_spread else self.directions
+
+
+def _bins_for(columns: Any) -> type[Bins]:
+    return SparseBins if is_sparse(columns) else StreamBins if isinstance(columns, StreamedColumns) else Bins
 
 
 def _joined_nodes(trees: Sequence[Tree]) -> Array:

@@ -32,20 +32,18 @@ class FeatureMaker:
     """
 
     def __init__(self, dataset: Dataset, schema: Schema, loss: Objective, constraints: Constraints, seed: int) -> None:
-        self.dataset, self.loss = dataset, loss
+        self.dataset, self.loss, peers = dataset, loss, dataset.target.peers
         self.categories = {column: kind for column, kind in schema.kinds.items() if isinstance(kind, Category)}
         parts = [Features.plain(np.delete(np.arange(schema.n_columns), list(self.categories)))]
         for column, kind in schema.kinds.items():
             if isinstance(kind, Moment) and not constraints.directions[column]:
                 seconds = dataset.arrays[column]
-                days = (np.fmax.reduce(seconds) - np.fmin.reduce(seconds)) / DAY
+                days = peers.max(np.fmax.reduce([seconds, -seconds], axis=1, initial=-np.inf)).sum() / DAY
                 wanted = [part for part, needed in DAYS_NEEDED.items() if days >= needed]
                 parts.append(Features.plain([column] * len(wanted), wanted))
         self.fixed = Features.join(parts)
         if self.categories:
-            group = dataset.target.group
-            units = np.random.default_rng(seed).permutation(len(dataset.target) if group is None else group.max() + 1)
-            part = (units if group is None else units[group]).astype(np.int32) % N_PARTS
+            part = random_parts(dataset.target, seed)
             self.cells = [dataset.arrays[column] * N_PARTS + part for column in self.categories]
 
     def make(self, rows: Indices | None, target: Target, intercept: Floats) -> tuple[Features, Any]:
@@ -53,42 +51,56 @@ class FeatureMaker:
         arrays = self.dataset.arrays
         if not self.categories:
             return self.fixed, self.fixed.of(arrays, rows)
-        derivatives = self._derivatives(target, intercept)
+        derivatives, noise = self._derivatives(target, intercept)
         for_new_rows, for_training = [self.fixed], [self.fixed]
         for index, (column, kind) in enumerate(self.categories.items()):
             cells = self.cells[index] if rows is None else self.cells[index][rows]
-            whole, by_part = level_tables(cells, FIRST_LEVEL + len(kind.levels), *derivatives)
+            whole, by_part = level_tables(level_sums(cells, FIRST_LEVEL + len(kind.levels), derivatives, target), noise)
             for_new_rows.append(Features.lookups(column, whole))
             for_training.append(Features.lookups(len(arrays) + index, by_part.reshape(len(whole), -1)))
         return Features.join(for_new_rows), Features.join(for_training).of(arrays + self.cells, rows)
 
-    def _derivatives(self, target: Target, intercept: Floats) -> tuple[Floats, Floats, Floats]:
-        """Gradients and Hessians at the start of boosting, and how widely the gradients vary per unit of Hessian."""
+    def _derivatives(self, target: Target, intercept: Floats) -> tuple[Floats, Floats]:
+        """The gradients above the Hessians at the start of boosting, and the gradients' variance per Hessian."""
         weight = None if target.weight is None else target.weight.astype(np.float32)
         derivatives = Derivatives(self.loss.n_outputs, len(target), weight, 1)
-        scores = intercept[:, None] + (np.zeros(len(target)) if target.offset is None else target.offset)
+        scores = intercept[:, None] + target.offsets
         self.loss.differentiate(target, scores, derivatives)
         derivatives.finish()
-        gradient, hessian = derivatives.gradient.astype(np.float64), derivatives.hessian.astype(np.float64)
-        return gradient, hessian, (gradient**2).sum(axis=1) / hessian.sum(axis=1)
+        both = target.peers.summable(np.concatenate([derivatives.gradient, derivatives.hessian], dtype=np.float64))
+        gradient, hessian = np.split(both, 2)
+        return both, target.peers.exact_sum(gradient**2) / target.peers.sum(hessian.sum(axis=1))
 
 
-def level_tables(cells: Array, n_codes: int, gradient: Floats, hessian: Floats, noise: Floats) -> tuple[Floats, Floats]:
+def random_parts(target: Target, seed: int) -> Array:
+    """Each row's part, by a hash of its group or its position."""
+    units = target.group if target.group is not None else np.arange(len(target)) if target.ids is None else target.ids
+    bits = (units.astype(np.uint32) + np.uint32(seed % 2**32)) * np.uint32(0x9E3779B1)
+    bits = (bits ^ (bits >> 15)) * np.uint32(0x85EBCA6B)
+    return ((bits >> 16) % N_PARTS).astype(np.int32)
+
+
+def level_sums(cells: Array, n_codes: int, derivatives: Floats, target: Target) -> Floats:
+    """The count and each derivative, summed by code and part."""
+    cells = cells.astype(np.intp)
+    sums = np.array([np.bincount(cells, values, n_codes * N_PARTS) for values in (None, *derivatives)], np.float64)
+    return target.peers.sum(sums).reshape(-1, n_codes, N_PARTS)
+
+
+def level_tables(sums: Floats, noise: Floats) -> tuple[Floats, Floats]:
     """A column's features by code, of shape (features, codes), and as each part trains: (features, codes, parts)."""
-    size = n_codes * N_PARTS
-    sums = np.array([np.bincount(cells, values, size) for values in (None, *gradient, *hessian)], np.float64)
-    sums = sums.reshape(-1, n_codes, N_PARTS)
+    n_codes = sums.shape[1]
     # Levels that are rare among these rows pool their rows, and stand for the unseen ones.
     rare = sums[0].sum(axis=1) < MIN_LEVEL_ROWS
     rare[UNSEEN] = True
     sums[:, UNSEEN] = sums[:, rare].sum(axis=1)
     sums[:, rare & (np.arange(n_codes) != UNSEEN)] = 0
     totals = sums.sum(axis=2, keepdims=True)
-    counts, n_levels = totals[0, :, 0], np.count_nonzero(totals[0])
+    counts, n_levels = totals[0, :, 0], int(np.count_nonzero(totals[0]))
     others = totals - sums * (totals[0] < FREQUENT_ROWS)
     (own_gradient, own_hessian), (gradient, hessian) = np.split(totals[1:], 2), np.split(others[1:], 2)
 
-    prior = prior_weight(own_gradient[..., 0], own_hessian[..., 0], noise, len(cells))[:, None, None]
+    prior = prior_weight(own_gradient[..., 0], own_hessian[..., 0], noise, counts.sum())[:, None, None]
     whole, by_part = -own_gradient / (own_hessian + prior), -gradient / (hessian + prior)
     if len(whole) > min(MAX_STATISTICS, n_levels - 1):
         # With many outputs, the few directions in which the levels differ most must do.
@@ -103,7 +115,7 @@ def level_tables(cells: Array, n_codes: int, gradient: Floats, hessian: Floats, 
     return whole[..., 0], by_part
 
 
-def prior_weight(gradient: Floats, hessian: Floats, noise: Floats, n_rows: int) -> Floats:
+def prior_weight(gradient: Floats, hessian: Floats, noise: Floats, n_rows: float) -> Floats:
     """Empirical Bayes: how much Hessian a level needs before its own step is trusted halfway.
 
     That is the noise within levels over the variance between them, estimated as in an analysis of variance.

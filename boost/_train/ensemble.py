@@ -1,21 +1,18 @@
 """The boosting loop: boosters advance together, a round at a time, while their scores are watched."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from boost._data.dataset import Dataset
 from boost._train.booster import Booster, Problem
+from boost._train.callbacks import Callback, Metrics
 from boost._train.params import Settings
 from boost._train.stopping import Deadline, EarlyStopping
 from boost._train.validation import Fold
 from boost._typing import Floats
 from boost.metrics import Metric
-
-Metrics = dict[str, dict[str, float]]
-Callback = Callable[[int, Metrics], Any]
 
 
 @dataclass(frozen=True)
@@ -42,7 +39,7 @@ class Ensemble:
     def __init__(
         self, problem: Problem, plan: Plan, eval_sets: Mapping[str, Dataset], metrics: Sequence[Metric], seed: int
     ) -> None:
-        self.plan, self.metrics = plan, metrics
+        self.plan, self.metrics, self.peers = plan, metrics, problem.dataset.target.peers
         self.boosters = [
             Booster(problem, member.settings, member.fold and member.fold.train, seed + (index << 32))
             for index, member in enumerate(plan.members)
@@ -71,7 +68,7 @@ class Ensemble:
                 booster.add_round()
             metrics = self._validate(round_)
             asked_to_stop = [callback(round_, metrics) for callback in callbacks]
-            if any(asked_to_stop) or self.stopping.is_over(round_) or deadline.is_near():
+            if self.stopping.is_over(round_) or self.peers.sum(any(asked_to_stop) or deadline.is_near()):
                 break
 
     def _validate(self, round_: int) -> Metrics:

@@ -2,16 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from boost._data.dataset import Dataset, Reader, stored_like
 from boost._links import LINKS, squeeze
+from boost._peers import ALONE, Peers
 from boost._threads import usable_threads
 from boost._train import automatic
 from boost._train.assemble import assemble, finished
 from boost._train.booster import Problem
+from boost._train.callbacks import bound, callbacks_of
 from boost._train.constraints import Constraints
 from boost._train.derive import FeatureMaker
 from boost._train.ensemble import Ensemble, Member, Plan
@@ -40,11 +43,19 @@ class Fit:
     oof_prediction: Floats | None
 
 
-def fit(kind: str, params: Params, X: Any, arguments: Mapping[str, Any], eval_set: Any, start: Model | None) -> Fit:
+def fit(
+    kind: str,
+    params: Params,
+    X: Any,
+    arguments: Mapping[str, Any],
+    eval_set: Any,
+    start: Model | None,
+    peers: Peers = ALONE,
+) -> Fit:
     """`kind` is the estimator's, `arguments` are the per-row ones, and `start` is a model to go on from."""
     validate(params)
     deadline, seed, threads = Deadline(params.time_limit), seed_of(params.random_state), usable_threads(params.n_jobs)
-    reader = Reader(kind, params.categorical_features, getattr(params, "class_weight", None))
+    reader = Reader(kind, params.categorical_features, getattr(params, "class_weight", None), peers)
     if start is not None:
         reader.schema, reader.classes = start.schema, start.classes
     dataset = reader.read_training(X, arguments)
@@ -74,15 +85,14 @@ def fit(kind: str, params: Params, X: Any, arguments: Mapping[str, Any], eval_se
     )
 
     metrics = as_metrics(params.eval_metric, loss, dataset.target)
-    callbacks = [params.callbacks] if callable(params.callbacks) else list(params.callbacks or [])
     with Progress(params.verbose, params.n_estimators) as progress:
         job = Job(params, problem, reader, eval_sets, seed, deadline, progress, X, arguments)
         plan = automatic.plan(job) if params.n_estimators is None else _fixed_plan(job)
         ensemble = Ensemble(problem, plan, eval_sets, metrics, seed)
-        ensemble.boost([progress, *callbacks], deadline)
+        so_far = partial(assemble, problem, ensemble, reader, start)
+        ensemble.boost([progress, *(bound(callback, so_far) for callback in callbacks_of(params))], deadline)
 
-    model = assemble(problem, ensemble, reader, start)
-    model, held_out_scores = finished(model, problem, ensemble, params, start)
+    model, held_out_scores = finished(so_far(), problem, ensemble, params, start)
     in_model = [booster.settings.in_weight_unit(reader.weight_divisor).obeying(params) for booster in ensemble.in_model]
     return Fit(
         model,
@@ -91,7 +101,9 @@ def fit(kind: str, params: Params, X: Any, arguments: Mapping[str, Any], eval_se
         ensemble.stopping.best_round,
         ensemble.stopping.best_value if ensemble.targets else None,
         ensemble.starting_value,
-        None if held_out_scores is None else _out_of_fold(model, dataset, ensemble, held_out_scores, reader),
+        None
+        if held_out_scores is None or peers is not ALONE
+        else _out_of_fold(model, dataset, ensemble, held_out_scores, reader),
     )
 
 

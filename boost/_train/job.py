@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from boost._data.dataset import Dataset, Reader, lookup
 from boost._data.table import as_table
 from boost._train.booster import Problem
@@ -39,7 +41,7 @@ class Job:
 
     def folds(self, cv: Any) -> list[Fold]:
         if isinstance(cv, Real):
-            return make_folds(cv, self.problem.dataset, self.seed)
+            return make_folds(np.asarray(cv).item(), self.problem.dataset, self.seed)
         if not self._users_folds:  # a generator of index pairs can be read only once
             given = [lookup(name, self.arguments.get(name), as_table(self.X)) for name in ("y", "groups")]
             pairs = cv.split(self.X, *given) if hasattr(cv, "split") else cv

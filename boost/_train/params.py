@@ -78,10 +78,12 @@ class Settings:
 
     def obeying(self, params: Params, weight_divisor: float = 1) -> "Settings":
         """These settings, but for what the user set."""
-        chosen = {field.name: getattr(params, field.name, None) for field in fields(self)}
+        chosen: dict[str, Any] = {field.name: getattr(params, field.name, None) for field in fields(self)}
         chosen = {name: value for name, value in chosen.items() if value is not None}
         chosen |= {name: chosen[name] / weight_divisor for name in REGULARISERS if name in chosen}
-        return replace(self, **({"max_depth": None} if "max_leaves" in chosen else {}) | chosen)
+        if "max_leaves" in chosen:
+            chosen.setdefault("max_depth", None)
+        return replace(self, **chosen)
 
 
 # These are sums over rows, so their meaning depends on the unit of the weights.
@@ -109,8 +111,8 @@ def _is_sequence(value: Any) -> bool:
 def _is_cv(value: Any) -> bool:
     if isinstance(value, str):
         return value == "auto"
-    if isinstance(value, Real):
-        return value >= 2 if _is(value, Integral) else 0 < value < 1
+    if _is(value, Real):
+        return bool(value >= 2 if _is(value, Integral) else 0 < value < 1)
     return hasattr(value, "split") or hasattr(value, "__iter__")
 
 
@@ -149,7 +151,10 @@ RULES: dict[str, Rule] = {
     ),
     "device": _one_of("cpu"),
     "verbose": (lambda v: isinstance(v, Integral) or _one_of("auto")[0](v), "'auto', True or False"),
-    "callbacks": (lambda v: callable(v) or (_is_sequence(v) and all(map(callable, v))), "a list of functions"),
+    "callbacks": (
+        lambda v: all(callable(c) or hasattr(c, "every") for c in (v if _is_sequence(v) else [v])),
+        "a list of functions or Checkpoints",
+    ),
 }
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from boost._core.gradients import N_ROWS, Derivatives
+from boost._core.gradients import N_ROWS, Derivatives, merge_spreads
 from boost._core.leaves import RowLeaves, newton_values
 from boost._data.arguments import require
 from boost._data.target import Target
@@ -32,9 +32,12 @@ class Rows:
         if self._weights_alone is None:
             ones = Derivatives(1, len(self.target), self.weight, self.threads)
             ones.gradient[:] = ones.hessian[:] = 1
-            self._weights_alone = ones, ones.finish()
+            self._weights_alone = ones, self._pooled(ones.finish())
         ones, spread = self._weights_alone
         return self.leaves.sum(ones.hessian, ones.hessian, spread, len(nodes))[0, :, 1].copy()
+
+    def _pooled(self, spread: Floats) -> Floats:
+        return self.target.peers.reduce(spread, merge_spreads)
 
     def add(self, values: Floats, outputs: slice) -> None:
         self.leaves.add(values, self.scores[outputs])
@@ -49,7 +52,9 @@ class TrainingRows(Rows):
         super().__init__(binned, target, intercept, threads)
         self.shard = binned.shard(self.partition, settings.min_samples_leaf > 1, threads)
         self.loss, self.settings = loss, settings
-        self.derivatives = Derivatives(loss.n_outputs, len(target), self.weight, threads)
+        self.derivatives = Derivatives(loss.n_outputs, len(target), self.weight, threads, target.ids)
+        if target.peers.size > 1:
+            self.shard.share(target.peers)
         self._guide: Derivatives | None = None
 
     def differentiate(self, key: int) -> None:
@@ -60,7 +65,7 @@ class TrainingRows(Rows):
             gradient = self.derivatives.gradient + self.derivatives.hessian
             rule = "finite; if the fit has diverged, lower learning_rate"
             require(np.abs(gradient) < 1e33, "the loss's gradient", rule, gradient, self.target.row_numbers)
-        self._key = key
+        self._key, self.spread = key, self._pooled(self.spread)
         if self.settings.method == "gradient":
             self.spread = self._with_unit_hessians(self.derivatives)
 
@@ -72,11 +77,13 @@ class TrainingRows(Rows):
             direction = self._direction(len(gradient))
             np.einsum("k,kn->n", direction, gradient, out=guide.gradient[0])
             np.einsum("k,kn->n", direction**2, hessian, out=guide.hessian[0])
-            spread = self._with_unit_hessians(guide) if self.settings.method == "friedman" else guide.finish()
+            spread = (
+                self._with_unit_hessians(guide) if self.settings.method == "friedman" else self._pooled(guide.finish())
+            )
             gradient, hessian = guide.gradient, guide.hessian
         else:
             spread = self.spread[outputs]
-        self.shard.load(gradient[0], hessian[0], spread[0, N_ROWS] < len(self.target))
+        self.shard.load(gradient[0], hessian[0], spread[0, N_ROWS] < self.target.n_rows)
         return spread[0]
 
     def solve_leaves(self, nodes: Array, outputs: slice, directions: Array) -> Floats:
@@ -85,7 +92,7 @@ class TrainingRows(Rows):
         sums = self.leaves.sum(
             derivatives.gradient[outputs], derivatives.hessian[outputs], self.spread[outputs], len(nodes)
         )
-        l1, l2 = settings.reg_alpha, settings.reg_lambda
+        sums, l1, l2 = self.target.peers.sum(sums), settings.reg_alpha, settings.reg_lambda
         if self.loss.solves_leaves and settings.method != "gradient":
             # Such a loss's Hessian is the row's weight in the sample. Posing the solved steps as sums leaves
             # the bounds and the monotone constraints to the code that Newton's steps go through.
@@ -106,4 +113,4 @@ class TrainingRows(Rows):
     def _with_unit_hessians(self, derivatives: Derivatives) -> Floats:
         """First order: every sampled row's Hessian becomes its weight."""
         np.multiply(derivatives.hessian > 0, 1 if self.weight is None else self.weight, out=derivatives.hessian)
-        return derivatives.measure()
+        return self._pooled(derivatives.measure())

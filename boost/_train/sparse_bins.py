@@ -11,6 +11,7 @@ from boost._core.partition import Partition
 from boost._core.sparse import SparseShard
 from boost._core.sparse_binning import sparse_codes, sparse_edges
 from boost._forest import starts_of, stretches
+from boost._peers import ALONE, Peers
 from boost._train.bins import BYTE_CODES, COUNTED_VALUES, Binned, Bins, sample_rows
 from boost._typing import Array, Floats
 
@@ -37,7 +38,7 @@ class SparseBins(Bins):
     """Takes a canonical CSC matrix in place of Columns."""
 
     @classmethod
-    def fit(cls, columns: Any, max_bin: int, threads: int) -> Bins:
+    def fit(cls, columns: Any, max_bin: int, threads: int, peers: Peers = ALONE, ids: Array | None = None) -> Bins:
         edges, n_edges, n_distinct = _edges(columns, max_bin)
         continuous = np.flatnonzero(n_distinct > max(COUNTED_VALUES, max_bin))
         if len(continuous):
@@ -49,7 +50,7 @@ class SparseBins(Bins):
             edges, n_edges = edges[stretches(starts_of(n_edges), chosen)], n_edges[chosen]
         return cls(edges, n_edges)
 
-    def assign(self, columns: Any, threads: int) -> Binned:
+    def assign(self, columns: Any, threads: int, peers: Peers = ALONE) -> Binned:
         (n_rows, n_columns), starts = columns.shape, columns.indptr.astype(np.int64)
         values = np.ascontiguousarray(columns.data, np.float64)
         codes, zero_bins = sparse_codes(starts, values, self.starts, self.edges)

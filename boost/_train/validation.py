@@ -1,38 +1,42 @@
 """Choose the rows to hold out."""
 
-from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from boost._data.dataset import Dataset
 from boost._data.target import Target
+from boost._peers import Peers
 from boost._typing import Array, Indices
 
 NEVER = -1
+SAMPLED_MOMENTS = 100_000
 
 
 class Fold(NamedTuple):
     train: Indices
     held_out: Indices
 
+    def sizes(self, peers: Peers) -> tuple[int, int]:
+        return peers.sum(len(self.train)), peers.sum(len(self.held_out))
+
 
 def make_folds(cv: Any, dataset: Dataset, seed: int) -> list[Fold]:
     """Folds for a number of them, a held-out share, or a list of pairs of row numbers."""
-    if not isinstance(cv, Real):
+    if isinstance(cv, list):
         folds = [Fold(*(_positions(rows, dataset) for rows in pair)) for pair in cv]
     elif dataset.time is not None:
         folds = _latest(cv, dataset)
     else:
-        if isinstance(cv, Integral) and cv > count_units(dataset):
+        if isinstance(cv, int) and cv > count_units(dataset):
             raise ValueError(f"cv asks for {cv} folds, but there are only {count_units(dataset)} rows or groups")
         rank = _deal(dataset.target, np.random.default_rng(seed))
-        if isinstance(cv, Integral):
+        if isinstance(cv, int):
             masks = [(rank % cv == fold) & (rank != NEVER) for fold in range(cv)]
         else:
             masks = [(np.floor(rank * cv + 0.5) != np.floor((rank + 1) * cv + 0.5)) & (rank != NEVER)]
         folds = [Fold(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in masks]
-    if not folds or not all(len(fold.train) and len(fold.held_out) for fold in folds):
+    if not folds or not all(min(fold.sizes(dataset.target.peers)) for fold in folds):
         raise ValueError(f"cv={cv!r:.60} leaves a fold without training rows or without held-out rows")
     return folds
 
@@ -41,10 +45,10 @@ def count_units(dataset: Dataset) -> int:
     """How many rows, groups or moments can be held out independently."""
     target = dataset.target
     if dataset.time is not None:
-        return len(np.unique(_moments(dataset)))
+        return len(np.unique(_sample(_moments(dataset), target.peers)))
     if target.group is not None:
-        return int(np.count_nonzero(np.bincount(target.group)))
-    return len(target) - np.count_nonzero(_is_lone_class(target))
+        return int(np.count_nonzero(_by_group(target, None)))
+    return target.n_rows - int(target.peers.sum(np.count_nonzero(_is_lone_class(target))))
 
 
 def _deal(target: Target, random: np.random.Generator) -> Indices:
@@ -52,13 +56,17 @@ def _deal(target: Target, random: np.random.Generator) -> Indices:
 
     Dealing them out in that order stratifies. A class's only row is never held out.
     """
-    key = target.y[0] if target.task != "survival" else target.y[0] + np.isinf(target.y[1]) * (target.y[0].max() + 1)
+    key = (
+        target.y[0]
+        if target.task != "survival"
+        else target.y[0] + np.isinf(target.y[1]) * (target.y[0].max(initial=0) + 1)
+    )
     if target.group is not None:
-        sizes = np.bincount(target.group)
-        key = np.bincount(target.group, key) / np.maximum(sizes, 1) if target.task == "binary" else sizes
+        sizes = _by_group(target, None)
+        key = _by_group(target, key) / np.maximum(sizes, 1) if target.task == "binary" else sizes
         key = np.where(sizes > 0, key, np.inf)
     order = random.permutation(len(key))
-    if target.task in ("regression", "survival") and target.group is None:
+    if target.task in ("regression", "survival") and target.group is None and len(key):
         # Deciles rather than exact order, which would make the folds near copies of each other.
         key = np.searchsorted(np.quantile(key[order[:10_000]], np.arange(1, 10) / 10, method="lower"), key)
     if target.group is None:
@@ -68,11 +76,21 @@ def _deal(target: Target, random: np.random.Generator) -> Indices:
     return np.where(_is_lone_class(target), NEVER, rank) if target.group is None else rank[target.group]
 
 
+def _by_group(target: Target, values: Array | None) -> Array:
+    assert target.group is not None
+    return target.peers.sum(np.bincount(target.group, values, target.peers.max(target.group.max(initial=0)) + 1))
+
+
+def _sample(values: Array, peers: Peers) -> Array:
+    """Evenly spaced order statistics of everyone's values; all of them unless they are very many."""
+    return peers.join(np.sort(values)[:: 1 + peers.sum(len(values)) // SAMPLED_MOMENTS])
+
+
 def _is_lone_class(target: Target) -> Array:
     if target.task not in ("binary", "multiclass"):
         return np.zeros(len(target), bool)
     classes = target.y[0].astype(np.intp)
-    return (np.bincount(classes) == 1)[classes]
+    return (target.peers.sum(np.bincount(classes, minlength=target.n_classes)) == 1)[classes]
 
 
 def _moments(dataset: Dataset) -> Array:
@@ -81,17 +99,18 @@ def _moments(dataset: Dataset) -> Array:
     group = dataset.target.group
     if group is None:
         return dataset.time
-    latest = np.full(group.max() + 1, -np.inf)
+    latest = np.full(len(_by_group(dataset.target, None)), -np.inf)
     np.maximum.at(latest, group, dataset.time)
-    return latest[group]
+    return dataset.target.peers.max(latest)[group]
 
 
 def _latest(cv: Any, dataset: Dataset) -> list[Fold]:
     """Train on the past and validate on what followed. Rows of one moment are never parted."""
     moments = _moments(dataset)
-    shares = np.arange(1, cv + 1) / (cv + 1) if isinstance(cv, Integral) else np.array([1 - cv])
-    second = moments[moments > moments.min()].min(initial=np.inf)
-    starts = np.unique(np.maximum(np.quantile(moments, shares, method="higher"), second))
+    shares = np.arange(1, cv + 1) / (cv + 1) if isinstance(cv, int) else np.array([1 - cv])
+    sample = _sample(moments, dataset.target.peers)
+    second = sample[sample > sample.min()].min(initial=np.inf)
+    starts = np.unique(np.maximum(np.quantile(sample, shares, method="higher"), second))
     return [
         Fold(np.flatnonzero(moments < start), np.flatnonzero((moments >= start) & (moments < end)))
         for start, end in zip(starts, [*starts[1:], np.inf], strict=True)

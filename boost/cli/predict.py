@@ -3,18 +3,16 @@
 import argparse
 import csv
 import io
-import itertools
 import sys
 from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet
 
 from boost._data.kinds import DECIMAL
 from boost._files import replacing
 from boost._loading import load
-from boost.cli.reading import DataFile
+from boost.cli.reading import DataFile, write_parquet
 from boost.model import Model
 
 # A spreadsheet runs a cell that starts with one of these.
@@ -26,23 +24,19 @@ def run(options: argparse.Namespace) -> None:
     only_kept = [name for name in options.keep if name not in model.feature_names]
     source = DataFile.for_model(options, model, options.keep, as_text=only_kept)
     tables = _predictions(model, source, options.keep)
-    first = next(tables)
-    tables = itertools.chain([first], tables)
     if options.output is None:
         output = io.TextIOWrapper(sys.stdout.buffer, "utf-8", newline="")
         try:
-            _write_csv(output, first.column_names, tables)
+            _write_csv(output, tables)
         finally:
             output.detach()
         return
     with replacing(options.output) as path:
         if options.output.lower().endswith((".parquet", ".pq")):
-            with pyarrow.parquet.ParquetWriter(path, first.schema) as writer:
-                for table in tables:
-                    writer.write_table(table)
+            write_parquet(path, tables)
         else:
             with open(path, "w", encoding="utf-8", newline="") as file:
-                _write_csv(file, first.column_names, tables)
+                _write_csv(file, tables)
 
 
 def _predictions(model: Model, source: DataFile, keep: list[str]) -> Iterator[pa.Table]:
@@ -68,10 +62,11 @@ def _predictions(model: Model, source: DataFile, keep: list[str]) -> Iterator[pa
         n_done += batch.num_rows
 
 
-def _write_csv(file: Any, names: list[str], tables: Iterator[pa.Table]) -> None:
+def _write_csv(file: Any, tables: Iterator[pa.Table]) -> None:
     writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(map(_inert, names))
-    for table in tables:
+    for number, table in enumerate(tables):
+        if number == 0:
+            writer.writerow(map(_inert, table.column_names))
         columns = [
             column.to_pylist() if pa.types.is_floating(column.type) else map(_inert, column.to_pylist())
             for column in table.columns

@@ -2,9 +2,11 @@
 
 import argparse
 import glob
+import itertools
 import json
 import os
 import re
+import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -12,11 +14,15 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 import pyarrow.dataset
+import pyarrow.parquet
 
 from boost._data.kinds import Category
+from boost._data.streams import StreamedTable
+from boost._data.table import Table, as_table
 from boost.model import Model
 
 BATCH_ROWS = 100_000
+STREAMED_BYTES = 200_000_000
 MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "?"]
 # Without BOOLEAN, which would turn labels such as "yes" into "true".
 TYPES = ["BIGINT", "DOUBLE", "TIME", "DATE", "TIMESTAMP", "TIMESTAMPTZ", "VARCHAR"]
@@ -47,7 +53,7 @@ class DataFile:
                 ours: getattr(options, name) for name, ours in OPTIONS.items() if getattr(options, name) is not None
             }
             self.given |= dict(map(_csv_option, options.csv))
-            self.settings = {
+            self.settings: dict[str, Any] = {
                 "header": True,
                 "nullstr": MISSING,
                 "auto_type_candidates": TYPES,
@@ -89,6 +95,19 @@ class DataFile:
 
     def table(self) -> pa.Table:
         return pa.concat_tables(self.batches())
+
+    @contextmanager
+    def for_training(self, names: list[str]) -> Iterator[Table]:
+        """Some columns, streamed if the file is large. Text is parsed once, into a temporary Parquet file."""
+        if sum(map(os.path.getsize, self.parquet.files if self.parquet else [self.path])) < STREAMED_BYTES:
+            yield as_table(self.table().select(names))
+        elif self.parquet:
+            yield StreamedTable(self.parquet, names)
+        else:
+            with tempfile.TemporaryDirectory() as folder:
+                path = os.path.join(folder, "rows.parquet")
+                write_parquet(path, self.batches())
+                yield StreamedTable(pyarrow.dataset.dataset(path), names)
 
     def _detect(self, needed: set[str], as_text: Collection[str]) -> None:
         """Ask DuckDB what the file is, and ask again with the choices that it does not try by itself."""
@@ -164,6 +183,13 @@ class DataFile:
             raise ValueError(
                 f"cannot read {self.path}: {cause.strip(' .'):.400}. {'' if self.parquet else hint}"
             ) from None
+
+
+def write_parquet(path: str, tables: Iterator[pa.Table]) -> None:
+    first = next(tables)
+    with pyarrow.parquet.ParquetWriter(path, first.schema) as writer:
+        for table in itertools.chain([first], tables):
+            writer.write_table(table)
 
 
 def _csv_option(text: str) -> tuple[str, Any]:

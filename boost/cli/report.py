@@ -57,7 +57,8 @@ def run(options: argparse.Namespace) -> None:
     wanted = [loss.metric, *(["rmse", "mae"] if is_mean else MORE_METRICS.get(model.response.task, []))]
     wanted = [metric for metric in dict.fromkeys(wanted) if metric != "auc" or np.ptp(target.y) > 0]
     rows = "".join(
-        f"<tr><th>{escape(metric)}<td>{shown(value)}<td>{shown(constant)}<td>{'higher' if greater else 'lower'} is better"
+        f"<tr><th>{escape(metric)}<td>{shown(value)}<td>{shown(constant)}"
+        f"<td>{'higher' if greater else 'lower'} is better"
         for metric, value, constant, greater in compare(wanted, loss, target, scores)
     )
     n_explained = int(np.clip(EXPLAINED_VALUES / max(1, len(model.forest.values)), 100, EXPLAINED_ROWS))
@@ -78,11 +79,12 @@ def run(options: argparse.Namespace) -> None:
         ),
         _section(
             "Effects",
-            f"How far each leading column moves the raw score from its mean (SHAP values of {len(explanation.data):,} rows).",
+            f"How far each leading column moves the raw score from its mean "
+            f"(SHAP values of {len(explanation.data):,} rows).",
             [plot.effect(explanation, column=column, ax=_axes()) for column in leading],
         ),
     ]
-    head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>Predicting {escape(name)}</title>'
+    head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{escape(name)}</title>'
     write_atomically(
         options.output, f'<!doctype html><html lang="en">{head}<style>{STYLE}</style>{"".join(body)}</html>'.encode()
     )
@@ -152,4 +154,5 @@ def _image(ax: Axes) -> str:
     picture, figure = io.BytesIO(), ax.get_figure(root=True)
     assert figure is not None
     figure.savefig(picture, format="png", dpi=150)
-    return f'<img alt="{escape(ax.get_title())}" src="data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()}">'
+    encoded = base64.b64encode(picture.getvalue()).decode()
+    return f'<img alt="{escape(ax.get_title())}" src="data:image/png;base64,{encoded}">'

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from boost._data.dataset import Reader
 from boost._data.target import Target
 from boost._typing import Floats
@@ -26,13 +24,9 @@ def read_target(model: Model, table: Any, arguments: dict[str, Any]) -> tuple[Ta
     return target, as_objective(name, task).bound(target)
 
 
-def constant_scores(loss: Objective, target: Target) -> Floats:
-    return loss.intercept(target)[:, None] + (np.zeros(len(target)) if target.offset is None else target.offset)
-
-
 def compare(wanted: Any, loss: Objective, target: Target, scores: Floats) -> list[tuple[str, float, float, bool]]:
     """Each metric's name, its value, its value for a constant, and whether greater is better."""
-    constant = constant_scores(loss, target)
+    constant = loss.intercept(target)[:, None] + target.offsets
     return [
         (metric.name, metric.measure(target, scores), metric.measure(target, constant), metric.greater_is_better)
         for metric in as_metrics(wanted, loss, target)

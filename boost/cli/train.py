@@ -6,8 +6,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from boost._data.frames import from_series
 from boost._data.kinds import Category, infer_kind
-from boost._data.table import as_table
+from boost._data.table import Table
 from boost._files import check_writable
 from boost.cli import PARAMETERS, PER_ROW
 from boost.cli.reading import DataFile
@@ -21,9 +22,15 @@ LISTED_CLASSES = 8
 def run(options: argparse.Namespace) -> None:
     check_writable(options.output)
     arguments = {name: getattr(options, name) for name in PER_ROW if getattr(options, name)}
-    table = DataFile(options, [options.target, *arguments.values(), *options.drop]).table().drop_columns(options.drop)
-    _check_labels(table[options.target], options.target)
-    estimator, reason = _choose(options, table)
+    source = DataFile(options, [options.target, *arguments.values(), *options.drop])
+    with source.for_training([name for name in source.names if name not in options.drop]) as table:
+        _train(options, table, arguments)
+
+
+def _train(options: argparse.Namespace, table: Table, arguments: dict[str, str]) -> None:
+    target = table.values(table.position(options.target, "--target"))
+    _check_labels(target, options.target)
+    estimator, reason = _choose(options, target)
     params = {name: getattr(options, name) for name in PARAMETERS if getattr(options, name) is not None}
     if "categorical_features" in params and not isinstance(params["categorical_features"], list):
         params["categorical_features"] = [params["categorical_features"]]
@@ -48,9 +55,7 @@ def run(options: argparse.Namespace) -> None:
         labels = ", ".join(map(str, model.classes[:LISTED_CLASSES])) + ", ..." * (len(model.classes) > LISTED_CLASSES)
         task = f"classification into {len(model.classes)} classes ({labels})"
     print(f"{options.target}: {task}, {reason}")
-    print(
-        f"{table.num_rows:,} rows, {model.schema.n_columns} columns, loss {model.response.loss}, {model.n_rounds} rounds"
-    )
+    print(f"{table.n_rows:,} rows, {model.schema.n_columns} columns, {model.response.loss}, {model.n_rounds} rounds")
     if fitted.cv_score_ is None:
         print("too few rows to validate")
     else:
@@ -59,7 +64,7 @@ def run(options: argparse.Namespace) -> None:
     print(f"saved {options.output}")
 
 
-def _choose(options: argparse.Namespace, table: pa.Table) -> tuple[Any, str]:
+def _choose(options: argparse.Namespace, target: pa.ChunkedArray) -> tuple[Any, str]:
     """The estimator, and why."""
     tasks = BY_NAME[options.loss].tasks if options.loss in BY_NAME else ()
     if options.task:
@@ -70,8 +75,7 @@ def _choose(options: argparse.Namespace, table: pa.Table) -> tuple[Any, str]:
         return BoostRanker, "going by the loss"
     if tasks == ("regression",) or options.quantiles or options.exposure:
         return BoostRegressor, "going by the options"
-    target = table[options.target]
-    if isinstance(infer_kind(as_table(table.select([options.target])).column(0), False), Category):
+    if isinstance(infer_kind(from_series(target), False), Category):
         return BoostClassifier, "because it holds text"
     if pc.count_distinct(target).as_py() == 2:
         return BoostClassifier, "because it has two values (--task regress overrides)"

@@ -1,5 +1,6 @@
 """What all estimators share. They hold parameters and results; `_train` fits and `Model` predicts."""
 
+import importlib
 import os
 from collections.abc import Iterator
 from html import escape
@@ -11,7 +12,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from boost._data.dataset import lookup
-from boost._data.table import as_table
+from boost._data.table import as_table, is_dask
 from boost._explain import Explanation
 from boost._loading import load
 from boost._train.fit import fit
@@ -105,9 +106,7 @@ class BoostEstimator(Params, BaseEstimator):
             return super()._repr_html_inner()
         model, shares = self.model_, self.feature_importances_
         names, leading = model.feature_names, np.argsort(-shares, kind="stable")[:5]
-        facts = {
-            "model": f"{model.response.task}, {model.response.loss}, {model.forest.n_trees} trees in {model.n_rounds} rounds"
-        }
+        facts = {"model": f"{model.response.loss}, {model.forest.n_trees} trees in {model.n_rounds} rounds"}
         for curves in list(self.evals_result_.values())[-1:]:
             facts[f"validated {list(curves)[-1]}"] = f"{self.cv_score_:.4g} (a constant: {self.constant_score_:.4g})"
         facts["leading columns"] = ", ".join(f"{names[column]} {shares[column]:.0%}" for column in leading)
@@ -130,7 +129,8 @@ class BoostEstimator(Params, BaseEstimator):
         return self.model_
 
     def _fit(self, X: Any, arguments: dict[str, Any], eval_set: Any, init_model: Any) -> Self:
-        result = fit(self._kind, self, X, arguments, eval_set, _as_model(init_model))
+        trainer = importlib.import_module("boost._train.distributed").fit_on_cluster if is_dask(X) else fit
+        result = trainer(self._kind, self, X, arguments, eval_set, _as_model(init_model))
         names = result.model.schema.names
         learnt = {
             "model_": result.model,
@@ -145,9 +145,7 @@ class BoostEstimator(Params, BaseEstimator):
         }
         if result.model.classes is not None:
             learnt["classes_"] = result.model.classes
-        if names is not None and all(
-            isinstance(label, str) for label in getattr(X, "column_names", getattr(X, "columns", ()))
-        ):
+        if names is not None and not (hasattr(X, "iloc") and X.columns.inferred_type != "string"):
             learnt["feature_names_in_"] = np.array(names, object)
         # One assignment, so that no interrupt can leave the old and the new model mixed.
         self.__dict__ = {name: value for name, value in vars(self).items() if name != "feature_names_in_"} | learnt

@@ -1,5 +1,6 @@
 """Read XGBoost's JSON and UBJSON models."""
 
+import itertools
 import json
 import re
 from typing import Any
@@ -99,7 +100,7 @@ def _forest(model: dict[str, Any], weights: Any, n_outputs: int) -> Forest:
         rounds = np.arange(len(trees)) // (n_outputs * int(model["gbtree_model_param"].get("num_parallel_tree", 1)))
     weights = np.ones(len(trees)) if weights is None or not len(weights) else numbers(weights, np.float32)
     forests = [
-        _tree(tree, n_outputs, output, round_, float(weight))
+        _tree(tree, n_outputs, int(output), int(round_), float(weight))
         for tree, output, round_, weight in zip(trees, outputs, rounds, weights, strict=True)
     ]
     return Forest.join([Forest.empty(n_outputs), *forests])
@@ -165,4 +166,4 @@ def _levels(encoder: dict[str, Any]) -> list[Any]:
     if "offsets" not in encoder:
         return np.asarray(encoder["values"]).tolist()
     text, offsets = numbers(encoder["values"], np.int16).astype(np.uint8).tobytes(), encoder["offsets"]
-    return [text[start:end].decode() for start, end in zip(offsets, offsets[1:], strict=False)]
+    return [text[start:end].decode() for start, end in itertools.pairwise(offsets)]

@@ -106,7 +106,7 @@ def _features(graph: Graph, model: "Model", first_input: str) -> str:
 
 def _codes(graph: Graph, kind: Category, value: str, name: str, in_matrix: bool) -> str:
     """Text is missing if it is empty, unless the empty text is itself a level."""
-    encoder = {"domain": ML, "default_int64": UNSEEN}
+    encoder: dict[str, Any] = {"domain": ML, "default_int64": UNSEEN}
     if not kind.numeric and not in_matrix:
         codes = {"": MISSING} | kind.codes
         return graph.add("LabelEncoder", value, keys_strings=list(codes), values_int64s=list(codes.values()), **encoder)

@@ -69,7 +69,7 @@ class Objective(Loss):
 
     def derivatives(self, y: Floats, raw: Floats) -> tuple[Array, Array]:
         assert self.formula is not None
-        out = Derivatives(*by_output(raw).shape, None, 1)
+        out = Derivatives(len(by_output(raw)), len(raw), None, 1)
         out.use(self.formula, by_output(y), by_output(raw), self.settings())
         out.finish()
         return squeeze(out.gradient.T).astype(float), squeeze(out.hessian.T).astype(float)
@@ -142,7 +142,7 @@ class Objective(Loss):
             rows = slice(start, start + step)
             piece = self.value(squeeze(target.y[:, rows].T), squeeze(scores[:, rows].T))
             values[rows] = piece if piece.ndim == 1 else piece.mean(axis=1)
-        return float(target.mean(values))
+        return float(target.quick_mean(values))
 
     def regret(self, score: float, best: float, target: Target, best_scores: Floats) -> float:
         """How much worse a score is than the best, as a share that no unit of y can change."""

@@ -14,12 +14,11 @@ from boost.losses._base import Objective
 class ClassLoss(Objective):
     def best_constant(self, target: Target) -> Floats:
         if target.task == "multiclass":
-            shares = np.bincount(target.y[0].astype(np.intp), target.weight, target.n_classes)
-            shares = shares / shares.sum()
+            shares = target.class_totals() / target.class_totals().sum()
         else:
             shares = target.mean(target.y)
         # A class that these rows lack counts as a tenth of a row.
-        shares = np.where(shares <= 0, 0.1 / len(target), np.where(shares >= 1, 1 - 0.1 / len(target), shares))
+        shares = np.where(shares <= 0, 0.1 / target.n_rows, np.where(shares >= 1, 1 - 0.1 / target.n_rows, shares))
         return LINKS[self.link].raw(shares)
 
 

@@ -34,16 +34,17 @@ class LogLinked(Objective):
         target.require(target.y >= 0, f"at least 0 for the {self.name} loss")
 
     def bind(self, target: Target) -> None:
-        if not target.y.any(axis=1).all():
+        if not target.mean(target.y).all():
             raise ValueError(f"y is 0 in every row, which the {self.name} loss cannot fit")
 
     def best_constant(self, target: Target) -> Floats:
         # A fold of a very sparse target can be all zeros.
-        return np.log(np.where(target.y.any(axis=1), target.mean(target.y), 0.5 / len(target)))
+        mean = target.mean(target.y)
+        return np.log(np.where(mean > 0, mean, 0.5 / target.n_rows))
 
     def score(self, target: Target, scores: Floats) -> float:
-        floor = target.memo(repr(self), lambda: target.mean(self.at_best(target.y)))
-        return 2 * float((target.mean(self.excess(target.y, scores)) - floor).mean())
+        floor = target.memo(repr(self), lambda: target.quick_mean(self.at_best(target.y)))
+        return 2 * float((target.quick_mean(self.excess(target.y, scores)) - floor).mean())
 
 
 @dataclass
@@ -106,7 +107,7 @@ class Gamma(Tweedie):
 
     def calibrate(self, target: Target, scores: Floats) -> dict[str, Any]:
         pearson = (target.y * np.exp(-scores) - 1) ** 2 * target.exposures
-        return {"dispersion": _as_setting(pearson.mean(axis=1))}
+        return {"dispersion": _as_setting(target.peers.exact_sum(pearson) / target.n_rows)}
 
 
 @dataclass
@@ -134,7 +135,7 @@ class NegativeBinomial(LogLinked):
     def bind(self, target: Target) -> None:
         super().bind(target)
         poisson = Poisson().bound(target).intercept(target)[:, None]
-        start = poisson + (np.zeros(len(target)) if target.offset is None else target.offset)
+        start = poisson + target.offsets
         self._dispersion = float(np.mean(self.calibrate(target, start)["dispersion"]))
 
     def calibrate(self, target: Target, scores: Floats) -> dict[str, Any]:
@@ -143,7 +144,7 @@ class NegativeBinomial(LogLinked):
             return {"dispersion": self.dispersion}
         mean = np.exp(scores)
         beyond = ((target.y - mean) ** 2 * target.exposures - target.y) / mean
-        return {"dispersion": _as_setting(beyond.sum(axis=1) / mean.sum(axis=1))}
+        return {"dispersion": _as_setting(target.peers.exact_sum(beyond) / target.peers.exact_sum(mean))}
 
 
 def _as_setting(dispersions: Floats) -> Any:

@@ -66,10 +66,12 @@ class Custom(Objective):
 
     def bind(self, target: Target) -> None:
         self.origin = self.intercept(target)
-        scores = self.origin[:, None] + (np.zeros(len(target)) if target.offset is None else target.offset)
+        scores = self.origin[:, None] + target.offsets
         _, hessian = self._checked_derivatives(target, scores)
         # Mostly flat or concave, or with less curvature in all than one leaf needs: Newton steps mean nothing.
-        self.solves_leaves = self.noisy_leaves = bool(np.mean(hessian > 0) < 0.5 or np.abs(hessian).sum() < 1)
+        self.solves_leaves = self.noisy_leaves = bool(
+            target.mean(hessian > 0).mean() < 0.5 or target.peers.exact_sum(np.abs(hessian)).sum() < 1
+        )
 
     def intercept(self, target: Target) -> Floats:
         if target.task == "multiclass":
@@ -80,8 +82,8 @@ class Custom(Objective):
         gradient, hessian = self._checked_derivatives(target, scores)
         if self.solves_leaves:
             hessian = np.ones(1)
-        elif hessian.min() <= 0:
-            floor = np.abs(hessian).mean() * (CONCAVE_FLOOR if hessian.min() < 0 else 1e-6)
+        elif (lowest := -target.peers.max(-hessian.min(initial=1))) <= 0:
+            floor = target.mean(np.abs(hessian)).mean() * (CONCAVE_FLOOR if lowest < 0 else 1e-6)
             hessian = np.maximum(np.abs(hessian), floor)
         out.gradient[:] = gradient
         np.maximum(hessian, 1e-30, out=out.hessian, casting="same_kind")
@@ -101,13 +103,14 @@ class Custom(Objective):
         def slope(steps: Floats) -> Floats:
             moved[output] = scores[output] + steps[leaves]
             gradient = np.atleast_2d(self.gradient(y, squeeze(moved.T)).T)[output]
-            return np.bincount(leaves, gradient if weight is None else gradient * weight, n_nodes)
+            weighted = gradient if weight is None else gradient * weight
+            return target.peers.exact_sum(weighted, lambda part: np.bincount(leaves, part, n_nodes))
 
         return find_roots(slope, n_nodes, tolerance=1e-2)
 
     def score(self, target: Target, scores: Floats) -> float:
         """All rows at once, since the user's rows may depend on each other."""
-        return float(target.mean(self.value(squeeze(target.y.T), squeeze(scores.T)).T).mean())
+        return float(target.quick_mean(self.value(squeeze(target.y.T), squeeze(scores.T)).T).mean())
 
     def regret(self, score: float, best: float, target: Target, best_scores: Floats) -> float:
         """The loss may include any constant, so the dispersion of its gradients stands in for its size."""

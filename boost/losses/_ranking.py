@@ -67,18 +67,19 @@ class Pairwise(PairLoss):
     name = "pairwise"
 
     def gain(self, target: Target) -> Floats:
-        return np.unique(target.y[0], return_inverse=True)[1] + 1.0
+        return np.searchsorted(np.unique(target.peers.join(np.unique(target.y))), target.y[0]) + 1.0
 
 
 def query_starts(target: Target) -> Indices:
     assert target.group is not None
-    return np.flatnonzero(np.r_[True, np.diff(target.group) != 0, True])
+    return np.flatnonzero(np.diff(target.group, prepend=-1, append=-2))[: len(target) + 1]
 
 
 def relevance_gain(target: Target) -> Floats:
     """2**y - 1 for grades. Other labels count in proportion, from the lowest up."""
     y = target.y[0]
-    return np.exp2(y) - 1 if y.min() >= 0 and y.max() <= MAX_GRADE else y - min(0, y.min())
+    highest, depth = target.peers.max(np.array([y.max(initial=0), -y.min(initial=0)]))
+    return np.exp2(y) - 1 if depth == 0 and highest <= MAX_GRADE else y + depth
 
 
 def mean_over_queries(target: Target, scores: Floats, by_ndcg: bool, top: int) -> float:
@@ -92,4 +93,5 @@ def mean_over_queries(target: Target, scores: Floats, by_ndcg: bool, top: int) -
     queries, weight = target.memo((by_ndcg, top), prepare)
     values = queries.measure(np.ascontiguousarray(scores[0]), by_ndcg)
     judged = ~np.isnan(values)
-    return float(np.average(values[judged], weights=weight[judged])) if judged.any() else 0.0
+    total, total_weight = target.peers.sum(np.array([(values * weight)[judged].sum(), weight[judged].sum()]))
+    return float(total / (total_weight or 1))

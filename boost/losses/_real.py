@@ -58,9 +58,13 @@ class SolvedLoss(Objective):
         n_nodes: int,
         threads: int,
     ) -> Floats:
-        solver, settings = target.memo(LeafSolver, lambda: LeafSolver(len(target))), self.settings()
-        y, setting = target.y[output % len(target.y)], settings[output % len(settings)]
-        return solver.solve(self.location, setting, y, scores[output], weight, leaves, n_nodes, threads)
+        # A quantile is no sum, so among peers each row's residual has to travel.
+        join, settings = target.join, self.settings()
+        solver = target.memo(LeafSolver, lambda: LeafSolver(target.n_rows))
+        residual, setting = join(target.y[output % len(target.y)] - scores[output]), settings[output % len(settings)]
+        return solver.solve(
+            self.location, setting, residual, None if weight is None else join(weight), join(leaves), n_nodes, threads
+        )
 
 
 @dataclass
@@ -150,7 +154,9 @@ class Huber(SolvedLoss):
         if self.delta is None:
             median = AbsoluteError().bound(target)
             deviation = np.abs(residuals(target) - median.intercept(target)[:, None])
-            typical = median.intercept(Target("regression", deviation, weight=target.weight))
+            typical = median.intercept(
+                Target("regression", deviation, weight=target.weight, ids=target.ids, peers=target.peers)
+            )
             # If most rows share one value, the median deviation is 0 and says nothing of the scale.
             typical = np.where(typical > 0, typical, target.mean(deviation))
             self._deltas = DELTA_PER_MAD * np.where(typical > 0, typical, 1)

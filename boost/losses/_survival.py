@@ -9,6 +9,7 @@ from scipy import optimize, special
 
 from boost._core.gradients import Derivatives
 from boost._data.target import Target
+from boost._peers import ALONE, Peers
 from boost._typing import Array, Floats
 from boost.losses._base import Objective, require_setting
 
@@ -41,10 +42,10 @@ LAWS = {
 class LogTimes:
     """Rows by kind of censoring, with their log times."""
 
-    def __init__(self, y: Floats) -> None:
+    def __init__(self, y: Floats, peers: Peers = ALONE) -> None:
         lower, upper = y
         # An event at time 0 happened at some time before the first that the clock could tell from 0.
-        upper = np.where(upper == 0, y[y > 0].min(initial=np.inf), upper)
+        upper = np.where(upper == 0, -peers.max(-y[y > 0].min(initial=np.inf)), upper)
         self.n_rows = len(lower)
         self.seen = np.flatnonzero(lower == upper)
         self.open = np.flatnonzero(np.isinf(upper) & (lower > 0))
@@ -84,12 +85,12 @@ class AFT(Objective):
         return gradient, hessian
 
     def bind(self, target: Target) -> None:
-        if not np.isfinite(target.y[1]).any() or not target.y[0].any():
+        if not target.mean(np.isfinite(target.y[1])) or not target.mean(target.y[0]):
             raise ValueError("y and event must hold at least one event and one positive time")
-        self._scale = self.scale or self._fit(target, self._base(target))[1]
+        self._scale = self.scale or self._fit(target, target.offsets[0])[1]
 
     def intercept(self, target: Target) -> Floats:
-        return np.array([replace(self, scale=self._scale)._fit(target, self._base(target))[0]])
+        return np.array([replace(self, scale=self._scale)._fit(target, target.offsets[0])[0]])
 
     def differentiate(self, target: Target, scores: Floats, out: Derivatives) -> None:
         _, gradient, hessian = self._likelihood(_log_times(target), scores[0], self._scale)
@@ -97,19 +98,18 @@ class AFT(Objective):
         out.gradient[0], out.hessian[0] = gradient * self._scale**2, np.maximum(hessian * self._scale**2, 1e-6)
 
     def score(self, target: Target, scores: Floats) -> float:
-        return float(target.mean(self._likelihood(_log_times(target), scores[0], self._scale)[0]))
+        return float(target.quick_mean(self._likelihood(_log_times(target), scores[0], self._scale)[0]))
 
     def calibrate(self, target: Target, scores: Floats) -> dict[str, Any]:
         return {"distribution": self.distribution, "scale": self.scale or self._fit(target, scores[0], shift=False)[1]}
-
-    def _base(self, target: Target) -> Floats:
-        return np.zeros(len(target)) if target.offset is None else target.offset[0]
 
     def _fit(self, target: Target, base: Floats, shift: bool = True) -> tuple[float, float]:
         """The shift of the scores and the scale, whichever are free, that make the times most likely."""
         times = _log_times(target)
         residual = times.lower - base
-        start = np.array([target.mean(residual) * shift, np.log(self.scale or max(0.1, residual.std()))])
+        centre = target.mean(residual)
+        spread = np.sqrt(target.mean((residual - centre) ** 2))
+        start = np.array([centre * shift, np.log(self.scale or max(0.1, spread))])
 
         def loss(point: Floats) -> tuple[float, Floats]:
             value, gradient, _ = self._likelihood(times, base + point[0], np.exp(point[1]))
@@ -196,7 +196,7 @@ class Cox(Objective):
         out.gradient[0], out.hessian[0] = gradient, np.maximum(hessian, 1e-16)
 
     def score(self, target: Target, scores: Floats) -> float:
-        return float(target.mean(self._values(_risk_sets(target), scores[0])))
+        return float(target.quick_mean(self._values(_risk_sets(target), scores[0])))
 
     def calibrate(self, target: Target, scores: Floats) -> dict[str, Any]:
         sets = _risk_sets(target)
@@ -215,7 +215,7 @@ class Cox(Objective):
 
 
 def _log_times(target: Target) -> LogTimes:
-    return target.memo(LogTimes, lambda: LogTimes(target.y))
+    return target.memo(LogTimes, lambda: LogTimes(target.y, target.peers))
 
 
 def _risk_sets(target: Target) -> RiskSets:

@@ -12,14 +12,14 @@ cdef enum:
     SUM_LANES = 16
 
 
-cdef void thin(const float* weight, Py_ssize_t n, uint64_t key, uint32_t first_row, double rate,
+cdef void thin(const float* weight, Py_ssize_t n, uint64_t key, const uint32_t* ids, double rate,
                float* kept) noexcept nogil:
-    """Zero the weight of all but a share `rate` of the rows, by a hash of the key and the row number."""
+    """Zero the weight of all but a share `rate` of the rows, by a hash of the key and the row's id."""
     cdef uint32_t bits, limit = <uint32_t>(rate * 4294967295.0)
     cdef int i
     cdef float value
     for i in range(<int>n):
-        bits = (first_row + <uint32_t>i + <uint32_t>key) * 0x9E3779B1U
+        bits = (ids[i] + <uint32_t>key) * 0x9E3779B1U
         bits = (bits ^ (bits >> 16) ^ <uint32_t>(key >> 32)) * 0x7FEB352DU
         bits = (bits ^ (bits >> 15)) * 0x846CA68BU
         value = weight[i]

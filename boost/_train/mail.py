@@ -1,0 +1,171 @@
+"""Messages during a fit on Dask, over Dask's own connections: between workers, and to the user's callbacks."""
+
+import asyncio
+import pickle
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import distributed
+from distributed.protocol import to_serialize
+
+from boost._peers import Peers
+from boost._train.callbacks import Callback, Checkpoint, Metrics
+from boost.model import Model
+
+T = TypeVar("T")
+POLL_SECONDS = 0.2
+# By fit and worker, since workers may share a process.
+_boxes: dict[tuple[str, str], "Box"] = {}
+
+
+class Box:
+    """A worker's letters for one fit, by step and sender."""
+
+    def __init__(self) -> None:
+        self.letters: dict[tuple[int, int], Any] = {}
+        self.changed, self.is_open = threading.Condition(), True
+
+    def put(self, key: tuple[int, int], letter: Any) -> None:
+        with self.changed:
+            self.letters[key] = letter
+            self.changed.notify()
+
+    def take(self, key: tuple[int, int]) -> Any:
+        with self.changed:
+            self.changed.wait_for(lambda: key in self.letters or not self.is_open)
+            self.check()
+            return self.letters.pop(key)
+
+    def check(self) -> None:
+        if not self.is_open:
+            raise RuntimeError("the fit was stopped")
+
+    def close(self) -> None:
+        with self.changed:
+            self.is_open = False
+            self.changed.notify()
+
+
+def open_box(name: str, dask_worker: Any) -> None:
+    def deliver(fit: str, step: int, sender: int, letter: Any) -> None:
+        if box := _boxes.get((fit, dask_worker.address)):
+            box.put((step, sender), letter)
+
+    _boxes[name, dask_worker.address] = Box()
+    dask_worker.handlers["boost_deliver"] = deliver
+
+
+def close_box(name: str, dask_worker: Any) -> None:
+    if box := _boxes.pop((name, dask_worker.address), None):
+        box.close()
+
+
+class WorkerPeers(Peers):
+    """Made inside a task. `n_messages` and `n_bytes` count what this worker has sent."""
+
+    def __init__(self, name: str, addresses: list[str]) -> None:
+        self.name, self.addresses, self.worker = name, addresses, distributed.get_worker()
+        self.rank, self.size = addresses.index(self.worker.address), len(addresses)
+        self.box, self.threads = _boxes[name, self.worker.address], self.worker.state.nthreads
+        self.step = self.n_messages = self.n_bytes = 0
+
+    def reduce(self, value: T, combine: Callable[[T, T], T]) -> T:
+        """Recursive doubling: log2(size) exchanges. Ranks past the largest power of two go through a partner."""
+        self.box.check()
+        self.step += 1
+        core = 1 << self.size.bit_length() - 1
+        partner = self.rank ^ core
+        if self.rank >= core:
+            self._send(partner, value)
+            return self._receive(partner)
+        if partner < self.size:
+            value = combine(value, self._receive(partner))
+        for bit in range(core.bit_length() - 1):
+            other = self.rank ^ (1 << bit)
+            self._send(other, value)
+            theirs = self._receive(other)
+            value = combine(value, theirs) if self.rank < other else combine(theirs, value)
+        if partner < self.size:
+            self._send(partner, value)
+        return value
+
+    def _send(self, rank: int, value: Any) -> None:
+        letter, step = pickle.dumps(value, protocol=5), self.step
+        self.n_messages, self.n_bytes = self.n_messages + 1, self.n_bytes + len(letter)
+
+        async def post() -> None:
+            try:
+                other = self.worker.rpc(self.addresses[rank])
+                await other.boost_deliver(fit=self.name, step=step, sender=self.rank, letter=to_serialize(letter))
+            except OSError:
+                await asyncio.sleep(5 * POLL_SECONDS)  # time for the client to name the worker that was lost
+                self.box.close()
+
+        self.worker.loop.add_callback(post)
+
+    def _receive(self, rank: int) -> Any:
+        return pickle.loads(self.box.take((self.step, rank)))
+
+
+class Relay:
+    """Runs the user's callbacks in the user's process, while the first worker waits for their answer."""
+
+    def __init__(self, callbacks: list[Any]) -> None:
+        self.callbacks = callbacks
+        self.queues = [distributed.Queue(), distributed.Queue()] if callbacks else []
+
+    def far_end(self) -> "FarEnd":
+        periods = {
+            index: callback.every for index, callback in enumerate(self.callbacks) if isinstance(callback, Checkpoint)
+        }
+        return FarEnd([queue.name for queue in self.queues], periods)
+
+    def serve(self, seconds: float) -> bool:
+        """Answer a call if one comes in time. Returns False at once if none can."""
+        with suppress(TimeoutError):
+            if self.queues:
+                checkpoint, *arguments = pickle.loads(self.queues[0].get(seconds))
+                if checkpoint is not None:
+                    answers = [self.callbacks[checkpoint].save(*arguments)]
+                else:
+                    answers = [
+                        callback(*arguments) for callback in self.callbacks if not isinstance(callback, Checkpoint)
+                    ]
+                self.queues[1].put(any(answers))
+        return bool(self.queues)
+
+    def close(self) -> None:
+        for queue in self.queues:
+            queue.close()
+
+
+class FarEnd:
+    """The workers' stand-ins for the callbacks. `periods` has each Checkpoint's, by its place among them."""
+
+    def __init__(self, queue_names: list[str], periods: dict[int, int]) -> None:
+        self.queue_names, self.periods = queue_names, periods
+
+    def callbacks(self, peers: WorkerPeers) -> list[Callback | Checkpoint]:
+        if not self.queue_names:
+            return []
+        queues = [distributed.Queue(name) for name in self.queue_names] if peers.rank == 0 else []
+
+        def ask(*call: Any) -> bool:
+            if queues:
+                queues[0].put(pickle.dumps(call))
+            while queues:
+                peers.box.check()
+                with suppress(TimeoutError):
+                    return queues[1].get(POLL_SECONDS)
+            return False
+
+        def each_round(round_: int, metrics: Metrics) -> bool:
+            return ask(None, round_, metrics)
+
+        class Relayed(Checkpoint):
+            def save(self, model: Model) -> None:
+                ask(int(str(self.path)), model)
+
+        return [*(Relayed(str(index), every) for index, every in self.periods.items()), each_round]
