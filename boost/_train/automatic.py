@@ -56,6 +56,9 @@ PILOT_TIME = 0.08  # of time_limit, for each trial
 MIN_DEPTH = 5
 # Data that is overfitted this soon is mostly noise, and its leaves need this many times the evidence.
 NOISY_DISTANCE, NOISY_CAUTION = 6, 10
+NOISY_LEAF_WEIGHT = 20.0
+# A leaf is never asked for more evidence than this share of the rows could give, or small tables would not split.
+MAX_EVIDENCE = 0.02
 WANTED_ROUNDS, MIN_RATE, MAX_RATE = 240, 0.06, 0.25
 # Rounds times rate: how far to go at most, and how far to go on without improvement.
 MAX_DISTANCE, IDLE_DISTANCE = 100, 1.2
@@ -94,7 +97,13 @@ def _base_settings(problem: Problem) -> Settings:
     many_outputs = task == "multiclass" or (task == "multilabel" and loss.n_outputs > 8)
     if many_outputs and not problem.constraints.directions.any():
         return replace(settings, vector_leaves=True, min_child_weight=0.1, reg_lambda=2.0, max_delta_step=2.0)
-    return replace(settings, min_child_weight=20.0) if loss.noisy_leaves else settings
+    if loss.noisy_leaves:
+        return replace(settings, min_child_weight=_affordable(NOISY_LEAF_WEIGHT, problem))
+    return settings
+
+
+def _affordable(evidence: float, problem: Problem) -> float:
+    return max(1.0, min(evidence, MAX_EVIDENCE * problem.dataset.target.n_rows))
 
 
 def _follow(recipe: Recipe, base: Settings, depth: int, rate: float, job: Job) -> Settings:
@@ -142,9 +151,9 @@ def _pilot(job: Job, base: Settings) -> tuple[Settings, int, float]:
     depth = max(MIN_DEPTH, round(np.average(depths, weights=weights) + math.log2(more_rows) / 2))
     distance = np.exp(np.average(np.log([trial.distance for trial in trials]), weights=weights)) * math.sqrt(more_rows)
     if distance < NOISY_DISTANCE:
-        base = replace(
-            base, reg_lambda=NOISY_CAUTION * base.reg_lambda, min_child_weight=NOISY_CAUTION * base.min_child_weight
-        )
+        caution = _affordable(NOISY_CAUTION, problem)
+        leaf_weight = base.min_child_weight * (1 if problem.loss.noisy_leaves else caution)
+        base = replace(base, reg_lambda=caution * base.reg_lambda, min_child_weight=leaf_weight)
     return base, depth, round(float(np.clip(distance / WANTED_ROUNDS, MIN_RATE, MAX_RATE)), 2)
 
 
