@@ -93,7 +93,7 @@ def expected_value(forest: Forest) -> Floats:
     first_child = np.where(forest.feature == LEAF, -1, forest.left + forest.tree_start[forest.tree_of_node])
     shares = reach_shares(first_child.astype(np.int32), forest.cover)
     node, output = forest.value_owners()
-    return np.bincount(output, shares[node] * forest.values, forest.n_outputs)
+    return np.bincount(output, shares[node] * forest.values, forest.n_outputs).astype(np.float64)
 
 
 def _share_pairs(values: Floats) -> Floats:
@@ -153,7 +153,8 @@ def nodes(model: "Model") -> Array:
         "cover": forest.cover,
     }
     columns |= {"value": values[:, 0]} if values.shape[1] == 1 else {f"value_{k}": v for k, v in enumerate(values.T)}
-    return np.rec.fromarrays(list(columns.values()), names=list(columns)).view(np.ndarray)
+    fields = np.dtype([(name, column.dtype) for name, column in columns.items()])
+    return np.rec.fromarrays(list(columns.values()), fields).view(np.ndarray)
 
 
 def condition(model: "Model", node: int) -> str:

@@ -65,9 +65,8 @@ class Reader:
         if target.weight is not None:
             self.weight_unit = float(self.peers.exact_sum(target.weight) / target.n_rows)
             # Dividing by a power of two is exact, so integer weights still meet min_child_weight exactly.
-            self.weight_divisor = (
-                self.weight_unit if _is_uniform(target) else 2.0 ** np.round(np.log2(self.weight_unit))
-            )
+            nearest_power = 2.0 ** round(float(np.log2(self.weight_unit)))
+            self.weight_divisor = self.weight_unit if _is_uniform(target) else nearest_power
         if self.peers.size > 1:
             units: Any = target.group if self.estimator_kind == "ranker" else arguments["partition"][target.rows]
             target = replace(target, ids=_positions_among_all(units, self.peers))

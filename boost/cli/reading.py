@@ -63,6 +63,11 @@ class DataFile:
                 self._detect(set(needed), as_text)
         if absent := [name for name in needed if name not in self.names]:
             hint = "" if self.parquet else ". If that is not its header, give --skip, --delimiter or --encoding"
+            if len(self.names) == 1 and not self.parquet:
+                hint = (
+                    ". It reads as one column, as it does if some lines have more or fewer fields than the header: "
+                    "remove any such line or second header, or give --delimiter and --skip"
+                )
             raise ValueError(
                 f"{self.path} has no column {absent[0]!r}; its columns are {str(self.names)[1:-1]:.300}{hint}"
             )

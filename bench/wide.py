@@ -1,0 +1,138 @@
+"""Every feature and interface beside the faster of XGBoost and LightGBM, on shapes far from the headline's."""
+
+import subprocess
+import sys
+import tempfile
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import data
+import numpy as np
+import pandas as pd
+from harness import Report, chosen, make, parser, print_setup, race
+from scipy import sparse
+
+PEERS = ("xgboost", "lightgbm")
+LIBRARIES = ("boost", *PEERS)
+ROWS, COLUMNS = 100_000, 30
+PEER_SCRIPT = """
+import sys, pandas, {0}
+table = pandas.read_csv(sys.argv[1])
+{0}.{1}(n_estimators=100, max_depth=6, {2}).fit(table.drop(columns="y"), table["y"])
+"""
+
+
+def fits(rows=ROWS, columns=COLUMNS, classes=2, convert=None, each=None, **settings):
+    """A call for each library. `each` holds the settings that the libraries spell differently."""
+    split = data.synthetic(rows, columns, classes)
+    X = convert(split.X) if convert else split.X
+    own = each or {}
+    return {lib: partial(make(lib, split.task, **settings, **own.get(lib, {})).fit, X, split.y) for lib in LIBRARIES}
+
+
+def predictions(rows, convert=np.asarray, method="predict", **settings):
+    split = data.synthetic(ROWS, COLUMNS, 2 if method == "predict_proba" else 0)
+    split = replace(split, X_test=split.X_test[:rows]).with_features(convert)
+    models = {lib: make(lib, split.task, **settings).fit(split.X, split.y) for lib in LIBRARIES}
+    return {lib: partial(getattr(model, method), split.X_test) for lib, model in models.items()}
+
+
+def validated():
+    split = data.synthetic(ROWS, COLUMNS)
+    watch = {"X": split.X, "y": split.y, "eval_set": [(split.X_test, split.y_test)]}
+    return {
+        "boost": partial(make("boost", "binary", eval_metric="auc").fit, **watch),
+        "xgboost": partial(make("xgboost", "binary", eval_metric="auc").fit, **watch, verbose=False),
+        "lightgbm": partial(make("lightgbm", "binary", metric="auc").fit, **watch),
+    }
+
+
+def command_line(folder):
+    """From a CSV file to a model, in a new process. The peers read it with pandas."""
+    split, path = data.synthetic(500_000, COLUMNS, 0), Path(folder, "rows.csv")
+    pd.DataFrame(split.X).add_prefix("x").assign(y=split.y).to_csv(path, index=False)
+    ours = ["-m", "boost", "train", path, "--target", "y", "-o", path.with_suffix(".boost")]
+    commands = {
+        "boost": [*ours, "--n-estimators", "100", "--max-depth", "6"],
+        "xgboost": ["-c", PEER_SCRIPT.format("xgboost", "XGBRegressor", ""), path],
+        "lightgbm": ["-c", PEER_SCRIPT.format("lightgbm", "LGBMRegressor", "num_leaves=64"), path],
+    }
+    run = partial(subprocess.run, check=True, capture_output=True)
+    return {library: partial(run, [sys.executable, *command]) for library, command in commands.items()}
+
+
+def squared(y, raw):
+    return raw - y, np.ones_like(raw)
+
+
+def one_hot(X):
+    return np.hstack([np.eye(20, dtype=np.float32)[np.clip(column * 4 + 10, 0, 19).astype(int)] for column in X.T])
+
+
+def with_categories(X):
+    table = pd.DataFrame(X).add_prefix("x")
+    return table.assign(**{f"x{i}": pd.Categorical((X[:, i] * 10**i).astype(int) % 1000) for i in range(4)})
+
+
+def cases(folder):
+    rising = [1] * 5 + [0] * (COLUMNS - 5)
+    monotone = {lib: {"monotone_constraints": tuple(rising) if lib == "xgboost" else rising} for lib in LIBRARIES}
+    custom = {lib: {"loss" if lib == "boost" else "objective": squared} for lib in LIBRARIES}
+    return {
+        "300 rows": partial(fits, 300),
+        "3,000 rows": partial(fits, 3000),
+        "100,000 rows": fits,
+        "10M rows x 10, 20 rounds": partial(fits, 10**7, 10, rounds=20),
+        "3 columns": partial(fits, columns=3),
+        "5,000 columns x 5,000 rows, 10 rounds": partial(fits, 5000, 5000, rounds=10),
+        "depth 1": partial(fits, depth=1),
+        "depth 3": partial(fits, depth=3),
+        "depth 12, 30 rounds": partial(fits, depth=12, rounds=30),
+        "31 leaves, best first": partial(fits, leaves=31),
+        "255 leaves, best first": partial(fits, leaves=255),
+        "10 rounds": partial(fits, rounds=10),
+        "5,000 rounds, 5,000 rows x 10": partial(fits, 5000, 10, 0, rounds=5000, depth=4),
+        "float64": partial(fits, convert=np.float64),
+        "Fortran order": partial(fits, convert=np.asfortranarray),
+        "frame": partial(fits, convert=pd.DataFrame),
+        "frame with categories": partial(fits, convert=with_categories),
+        "one-hot, 200 columns": partial(fits, columns=10, convert=one_hot),
+        "one-hot, sparse": partial(fits, columns=10, convert=lambda X: sparse.csr_matrix(one_hot(X))),
+        "skewed columns": partial(fits, convert=lambda X: np.floor(np.exp(3 * X - 3))),
+        "90% missing": partial(fits, convert=lambda X: np.where(X * 1000 % 1 < 0.9, np.nan, X)),
+        "10 classes, 30 rounds": partial(fits, 50_000, classes=10, rounds=30),
+        "100 classes, 10 rounds": partial(fits, 20_000, classes=100, rounds=10),
+        "monotone constraints": partial(fits, each=monotone),
+        "subsampling": partial(fits, sample=0.5),
+        "AUC on a validation set": validated,
+        "custom loss": partial(fits, classes=0, each=custom),
+        "one thread": partial(fits, threads=1),
+        "predict, 1 row": partial(predictions, 1),
+        "predict, 100 rows": partial(predictions, 100),
+        "predict, 100,000 rows": partial(predictions, ROWS),
+        "predict, frame": partial(predictions, ROWS, pd.DataFrame),
+        "predict, 255 leaves": partial(predictions, ROWS, leaves=255),
+        "predict probabilities": partial(predictions, ROWS, method="predict_proba"),
+        "command line, 500,000 rows": partial(command_line, folder),
+    }
+
+
+def main():
+    options = parser(__doc__).parse_args()
+    print_setup("lightgbm")
+    report = Report(
+        "100,000 x 30, two classes, 100 trees of depth 6, unless stated",
+        {"boost": "{:.3g} s", "over xgboost": "{:.1f}x", "over lightgbm": "{:.1f}x", "over the faster": "{:.1f}x"},
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        everything = cases(folder)
+        for name in chosen(everything, options.only):
+            times, _ = race(everything[name](), options.repeats, seconds=3)
+            ratios = [times[peer] / times["boost"] for peer in PEERS]
+            report.add(name, times["boost"], *ratios, min(ratios))
+    report.summarise()
+
+
+if __name__ == "__main__":
+    main()
