@@ -58,7 +58,7 @@ def command_line(folder):
         "xgboost": ["-c", PEER_SCRIPT.format("xgboost", "XGBRegressor", ""), path],
         "lightgbm": ["-c", PEER_SCRIPT.format("lightgbm", "LGBMRegressor", "num_leaves=64"), path],
     }
-    run = partial(subprocess.run, check=True, capture_output=True)
+    run = partial(subprocess.run, check=True, capture_output=True, cwd=folder)
     return {library: partial(run, [sys.executable, *command]) for library, command in commands.items()}
 
 

@@ -28,6 +28,7 @@ MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "?"]
 TYPES = ["BIGINT", "DOUBLE", "TIME", "DATE", "TIMESTAMP", "TIMESTAMPTZ", "VARCHAR"]
 NUMBERS = ("BIGINT", "DOUBLE")
 TITLE_LINES = 12
+FINDINGS = {"Quote": "quote", "Escape": "escape", "DateFormat": "dateformat", "TimestampFormat": "timestampformat"}
 OPTIONS = {
     "delimiter": "delim",
     "decimal": "decimal_separator",
@@ -135,7 +136,9 @@ class DataFile:
                     f"column {commas[0]!r} has commas in its numbers and {points[0]!r} has points, so one may separate "
                     "thousands. Give --decimal, and --csv thousands=CHARACTER if so"
                 )
-            self.settings |= {"decimal_separator": ","} if commas else {}
+            if commas:
+                self.settings["decimal_separator"] = ","
+                types |= {name: other[name] for name in types}
 
         for key, option, kind in (
             ("DateFormat", "dateformat", "DATE"),
@@ -150,6 +153,12 @@ class DataFile:
                         f"the dates in column {columns[0]!r} are ambiguous: the day could come first or second. "
                         f"Give {flag}='{first}' or {flag}='{swapped}'"
                     )
+
+        # Every row has now been looked at, on one thread. With the findings spelled out, reading need not look again.
+        dialect = {option: found[key] for key, option in FINDINGS.items() if found[key]}
+        dialect = {option: "" if value == "(empty)" else value for option, value in dialect.items()}
+        columns = found["types"] | types | self.settings.pop("types")
+        self.settings = dialect | self.settings | {"columns": columns, "auto_detect": False}
 
     def _find_header(self, needed: set[str]) -> dict[str, Any] | None:
         """A spreadsheet pads a title to the table's width, and it then looks like a header."""
