@@ -11,6 +11,7 @@ from harness import Report, chosen, make, parser, peak_megabytes, print_setup, r
 from scipy import sparse
 
 PEERS = ("xgboost", "lightgbm")
+SPARSE_ROUNDS = {"sparse words": 30, "sparse flags": 30, "sparse real values": 3}  # the peers take long on the last
 COLUMNS = {"boost fit": "{:.3f} s", "over the faster peer": "{:.1f}x", "error / the better peer": "{:.3f}x"}
 
 
@@ -48,11 +49,12 @@ def main():
         report.summarise()
 
     memory = {f"{library} memory": "{:.0f} MB" for library in ("boost", *PEERS)}
-    report = Report("Sparse, 100,000 x 50,000 with 50 entries a row: 30 trees of depth 6", COLUMNS | memory)
-    for name in chosen(["sparse words", "sparse flags", "sparse real values"], options.only):
+    report = Report("Sparse, 100,000 x 50,000 with 50 entries a row: depth 6", COLUMNS | memory)
+    for name in chosen(SPARSE_ROUNDS, options.only):
         split = sparse_split(name.removeprefix("sparse "))
-        peaks = [peak_megabytes(make(library, "binary", rounds=3), split.X, split.y) for library in ("boost", *PEERS)]
-        report.add(name, *compare(split, split, options.repeats, rounds=30), *peaks)
+        rounds = SPARSE_ROUNDS[name]
+        peaks = [peak_megabytes(make(library, "binary", rounds=1), split.X, split.y) for library in ("boost", *PEERS)]
+        report.add(f"{name}, {rounds} trees", *compare(split, split, options.repeats, rounds), *peaks)
 
 
 if __name__ == "__main__":

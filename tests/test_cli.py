@@ -101,6 +101,19 @@ def test_a_file_as_people_save_it_gives_the_clean_files_predictions(run, save, t
     assert trained(run, "saved [1].csv") == expected
 
 
+def test_spaces_around_text_count_only_for_a_model_that_knows_them(run):
+    clean = table().drop(columns="code")
+    padded = clean.assign(city=" " + clean.city + "  ")
+    clean.to_csv("clean.csv", index=False)
+    padded.to_csv("data.csv", index=False)
+    expected = trained(run, "clean.csv")
+    assert run("predict", "model", "data.csv") == expected == trained(run, "data.csv")
+
+    model = boost.BoostRegressor(n_estimators=10).fit(padded, "spend")
+    model.model_.save("model")
+    np.testing.assert_allclose(np.array(run("predict", "model", "data.csv").split()[1:], float), model.predict(padded))
+
+
 def test_ambiguous_dates_and_other_encodings_name_the_option(run):
     data = table().assign(when=lambda t: pd.to_datetime({"year": 2024, "month": t.age % 12 + 1, "day": t.age % 11 + 1}))
     data = data.assign(city=data.city.replace("東京", "Tromsø"))

@@ -23,6 +23,7 @@ def run(options: argparse.Namespace) -> None:
     model = load(options.model)
     only_kept = [name for name in options.keep if name not in model.feature_names]
     source = DataFile.for_model(options, model, options.keep, as_text=only_kept)
+    source.verbatim.update(only_kept)
     tables = _predictions(model, source, options.keep)
     if options.output is None:
         output = io.TextIOWrapper(sys.stdout.buffer, "utf-8", newline="")

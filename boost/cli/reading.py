@@ -13,6 +13,7 @@ from typing import Any
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.dataset
 import pyarrow.parquet
 
@@ -43,6 +44,7 @@ class DataFile:
 
     def __init__(self, options: argparse.Namespace, needed: Collection[str], as_text: Collection[str] = ()) -> None:
         self.path, self.parquet = options.data, None
+        self.verbatim: set[str] = set()  # text columns that are not tidied
         if not os.path.exists(self.path):
             raise FileNotFoundError(f"there is no file {self.path}")
         if os.path.isdir(self.path) or self.path.lower().endswith((".parquet", ".pq")):
@@ -78,9 +80,15 @@ class DataFile:
         cls, options: argparse.Namespace, model: Model, more: Collection[str], as_text: Collection[str] = ()
     ) -> "DataFile":
         named = [column for column in map(model.arguments.get, ("exposure", "offset")) if column]
-        kinds = model.schema.kinds.items()
-        text = [model.schema.name(column) for column, kind in kinds if isinstance(kind, Category) and not kind.numeric]
-        return cls(options, [*(model.schema.names or ()), *named, *more], [*text, *as_text])
+        levels = {
+            model.schema.name(column): pa.array(kind.levels, pa.string())
+            for column, kind in model.schema.kinds.items()
+            if isinstance(kind, Category) and not kind.numeric
+        }
+        source = cls(options, [*(model.schema.names or ()), *named, *more], [*levels, *as_text])
+        # A model that was fitted in Python may know untidy levels, and tidied values would miss them.
+        source.verbatim = {name for name, known in levels.items() if not _tidy(known).equals(known)}
+        return source
 
     def batches(self) -> Iterator[pa.Table]:
         """The rows in order, without those that are wholly empty; at least one batch, even if it has none."""
@@ -95,7 +103,7 @@ class DataFile:
             is_empty = True
             for batch in reader:
                 is_empty = False
-                yield pa.Table.from_batches([batch])
+                yield pa.Table.from_batches([batch if self.parquet else self._tidied(batch)])
             if is_empty:
                 yield reader.schema.empty_table()
 
@@ -114,6 +122,13 @@ class DataFile:
                 path = os.path.join(folder, "rows.parquet")
                 write_parquet(path, self.batches())
                 yield StreamedTable(pyarrow.dataset.dataset(path), names)
+
+    def _tidied(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        columns = [
+            _tidy(column) if column.type == pa.string() and name not in self.verbatim else column
+            for name, column in zip(batch.schema.names, batch.columns, strict=True)
+        ]
+        return pa.record_batch(columns, batch.schema)
 
     def _detect(self, needed: set[str], as_text: Collection[str]) -> None:
         """Ask DuckDB what the file is, and ask again with the choices that it does not try by itself."""
@@ -191,8 +206,8 @@ class DataFile:
             yield
         except (duckdb.Error, pa.ArrowException, UnicodeError) as error:
             cause = re.split(r"\n\s*(?:Possible|The search space|LINE \d|file =)", str(error))[0]
-            hint = "Check that every line has as many fields as the header, or give --delimiter, --skip or --csv"
-            if re.search("unicode|utf-8", str(error), re.IGNORECASE):
+            hint = "Check that all lines end alike and have the header's fields, or give --delimiter, --skip or --csv"
+            if isinstance(error, UnicodeError) or "invalid unicode" in str(error).lower():
                 cause, hint = "it is not UTF-8", "Give --encoding latin-1 or --encoding utf-16"
             raise ValueError(
                 f"cannot read {self.path}: {cause.strip(' .'):.400}. {'' if self.parquet else hint}"
@@ -204,6 +219,12 @@ def write_parquet(path: str, tables: Iterator[pa.Table]) -> None:
     with pyarrow.parquet.ParquetWriter(path, first.schema) as writer:
         for table in itertools.chain([first], tables):
             writer.write_table(table)
+
+
+def _tidy(text: pa.Array) -> pa.Array:
+    """Without what cannot be seen: spaces at the ends, and whether an accent is a character of its own."""
+    text = pc.utf8_normalize(pc.utf8_trim_whitespace(text), "NFC")
+    return pc.if_else(pc.is_in(text, pa.array(MISSING)), None, text)
 
 
 def _csv_option(text: str) -> tuple[str, Any]:
