@@ -40,7 +40,7 @@ OBJECTIVES: dict[str, tuple[Task, str, str]] = {
     "survival:aft": ("survival", "aft", "log"),
     "survival:cox": ("survival", "cox", "log"),
 }
-FIRST_SORTED_QUANTILES = [3, 2]
+FIRST_SORTED_QUANTILES = [3, 4]
 
 
 def read(content: bytes) -> dict[str, Any]:
