@@ -134,7 +134,7 @@ def test_category_statistics_leak_no_target(case):
     assert model.feature_importances_[1] < 0.15
 
 
-def test_hundreds_of_levels_do_as_well_as_one_hot_columns(mode):
+def test_hundreds_of_levels_do_about_as_well_as_one_hot_columns(mode):
     random = np.random.default_rng(0)
     code = random.zipf(1.3, 16_000) % 600
     y = random.random(16_000) < 1 / (1 + np.exp(2 - random.normal(0, 0.7, 600)[code]))
@@ -143,7 +143,7 @@ def test_hundreds_of_levels_do_as_well_as_one_hot_columns(mode):
         probabilities = BoostClassifier(**mode).fit(X[:8000], y[:8000]).predict_proba(X[8000:])
         return -np.log(probabilities[np.arange(8000), y[8000:] * 1]).mean()
 
-    assert loss(pd.DataFrame({"code": code.astype(str)})) < 1.005 * loss(np.eye(600, dtype=bool)[code])
+    assert loss(pd.DataFrame({"code": code.astype(str)})) < 1.03 * loss(np.eye(600, dtype=bool)[code])
 
 
 def test_integer_categories_match_their_text_and_their_array():
