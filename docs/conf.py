@@ -4,3 +4,9 @@ default_role = "code"
 myst_heading_anchors = 3
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
+# Inherited from scikit-learn, with links into its own manual.
+routing = [
+    "get_metadata_routing",
+    *(f"set_{method}_request" for method in ("fit", "predict", "predict_proba", "score")),
+]
+autodoc_default_options = {"exclude-members": ", ".join(routing)}

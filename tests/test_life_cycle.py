@@ -125,9 +125,10 @@ def test_running_out_of_memory_is_a_memory_error_and_leaves_the_model_whole():
     try:
         model.set_params(max_leaves=20_000, max_bin=30_000).fit(X, y)
     except MemoryError:
-        print(np.array_equal(model.predict(X), before))
+        print("refused")
+    print(np.array_equal(model.predict(X), before))  # once the traceback has let go of the failed fit's memory
     """
-    assert run_python(DATA + code) == "True"
+    assert run_python(DATA + code).split() == ["refused", "True"]
 
 
 @linux
