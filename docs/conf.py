@@ -5,8 +5,6 @@ myst_heading_anchors = 3
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
 # Inherited from scikit-learn, with links into its own manual.
-routing = [
-    "get_metadata_routing",
-    *(f"set_{method}_request" for method in ("fit", "predict", "predict_proba", "score")),
-]
+methods = ("fit", "predict", "predict_proba", "decision_function", "score")
+routing = ["get_metadata_routing", *(f"set_{method}_request" for method in methods)]
 autodoc_default_options = {"exclude-members": ", ".join(routing)}
