@@ -109,7 +109,7 @@ cdef class Predictor:
         else:
             batch.cycles_per_row += STAGE * min(self.transforms.n_features, self.walk_cycles / STEP)
         if may_sweep and self.has_sweeper(batch.n_rows) and self.sweeper.cycles_per_row < batch.cycles_per_row:
-            batch.route, batch.cycles_per_row = SWEPT, self.sweeper.cycles_per_row
+            batch.route, batch.sweeper, batch.cycles_per_row = SWEPT, self.sweeper, self.sweeper.cycles_per_row
             batch.columns = batch.columns or Columns(arrays, self.transforms)
         return batch
 
@@ -144,6 +144,8 @@ cdef class Batch:
     cdef bint single
     # SPARSE
     cdef SparseRows sparse
+    # SWEPT. Two threads may each build the Predictor's Sweeper, and the later one must not free this one.
+    cdef Sweeper sweeper
 
     cdef bint read_in_place(self, array) except -1:
         dtype = array.dtype
@@ -173,7 +175,7 @@ cdef class Batch:
         if self.route != DIRECT:
             self.stride = sizeof(double) * (self.predictor.transforms.n_features + 1)
         if self.route == SWEPT:
-            self.block_rows, self.scratch_size = SWEPT_ROWS, SWEPT_ROWS * self.predictor.sweeper.n_lanes
+            self.block_rows, self.scratch_size = SWEPT_ROWS, SWEPT_ROWS * self.sweeper.n_lanes
         else:
             self.block_rows = max(8, min(WALKED_ROWS, WALKED_BYTES // max(8, self.stride) // 8 * 8))
             self.scratch_size = 0 if self.route == DIRECT else min(self.n_rows, self.block_rows) * self.stride
@@ -192,9 +194,9 @@ cdef class Batch:
         for i in range(n * self.starts_afresh):
             memcpy(self.scores + (start + i) * width, &self.predictor.intercept[0], width * sizeof(double))
         if self.route == SWEPT:
-            self.predictor.sweeper.encode(self.columns, start, n, <uint8_t*>scratch)
+            self.sweeper.encode(self.columns, start, n, <uint8_t*>scratch)
             for tree in range(self.first_tree, self.end_tree):
-                self.predictor.sweeper.add(tree, <uint8_t*>scratch, n, self.scores + start * width)
+                self.sweeper.add(tree, <uint8_t*>scratch, n, self.scores + start * width)
         elif self.route == DIRECT:
             self.walk(self.matrix + start * self.stride, start, n)
         elif self.route == STAGED:
