@@ -11,7 +11,7 @@ from harness import Report, chosen, make, parser, peak_megabytes, print_setup, r
 from scipy import sparse
 
 PEERS = ("xgboost", "lightgbm")
-SPARSE_ROUNDS = {"sparse words": 30, "sparse flags": 30, "sparse real values": 3}  # the peers take long on the last
+SPARSE_ROUNDS = 30
 COLUMNS = {"boost fit": "{:.3f} s", "over the faster peer": "{:.1f}x", "error / the better peer": "{:.3f}x"}
 
 
@@ -23,14 +23,13 @@ def compare(ours, theirs, repeats, rounds=100):
 
 
 def sparse_split(values, n_rows=125_000, n_columns=50_000, per_row=50):
-    """Words have Zipf's frequencies and small counts. Flags and real values are spread evenly."""
+    """Words have Zipf's frequencies and small counts. Flags are spread evenly."""
     random = np.random.default_rng(0)
     size = n_rows * per_row
     columns = (
         (n_columns ** random.random(size)).astype(int) if values == "words" else random.integers(n_columns, size=size)
     )
-    entries = random.random(size) if values == "real values" else np.ones(size)
-    X = sparse.csr_matrix((entries.astype(np.float32), (np.arange(size) // per_row, columns)), (n_rows, n_columns))
+    X = sparse.csr_matrix((np.ones(size, np.float32), (np.arange(size) // per_row, columns)), (n_rows, n_columns))
     signal = X @ (random.normal(size=n_columns) * (np.arange(n_columns) < 1000)) + random.normal(0, 0.5, n_rows)
     y = (signal > np.median(signal)).astype(int)
     return data.Split(X[:100_000], y[:100_000], X[100_000:], y[100_000:], "binary")
@@ -50,11 +49,10 @@ def main():
 
     memory = {f"{library} memory": "{:.0f} MB" for library in ("boost", *PEERS)}
     report = Report("Sparse, 100,000 x 50,000 with 50 entries a row: depth 6", COLUMNS | memory)
-    for name in chosen(SPARSE_ROUNDS, options.only):
+    for name in chosen(["sparse words", "sparse flags"], options.only):
         split = sparse_split(name.removeprefix("sparse "))
-        rounds = SPARSE_ROUNDS[name]
         peaks = [peak_megabytes(make(library, "binary", rounds=1), split.X, split.y) for library in ("boost", *PEERS)]
-        report.add(f"{name}, {rounds} trees", *compare(split, split, options.repeats, rounds), *peaks)
+        report.add(f"{name}, {SPARSE_ROUNDS} trees", *compare(split, split, options.repeats, SPARSE_ROUNDS), *peaks)
 
 
 if __name__ == "__main__":
