@@ -232,7 +232,8 @@ cdef const FeatureSums* draw_cuts(const FeatureSums* sums, int n_cuts, int n_bin
     cdef int lane, cell, chosen, previous = -1, last = sums.n_cells - 1, first_bin = 0, span = n_bins - 1
     if n_bins == 0:
         first_bin = first_reaching(sums.hessian, last, DBL_MIN)
-        span = first_reaching(sums.hessian, last, sums.hessian[last]) - first_bin
+        # A node with no present value spans nothing.
+        span = max(0, first_reaching(sums.hessian, last, sums.hessian[last]) - first_bin)
     cdef int64_t stretch = (<int64_t>span << 16) // n_cuts
     for lane in range(LANES):
         cell = last
