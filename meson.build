@@ -20,16 +20,24 @@ add_project_arguments(
 install_subdir('boost', install_dir: py.get_install_dir(), install_tag: 'python-runtime',
   exclude_directories: ['_core/simd'])
 
-core = {'subdir': 'boost/_core', 'limited_api': '3.11', 'install': true}
+extension = {'limited_api': '3.11', 'install': true}
+core = extension + {'subdir': 'boost/_core'}
 cyutil = custom_target(output: '_cyutil.c',
   command: [meson.get_compiler('cython').cmd_array(), '-3', '--generate-shared=@OUTPUT@'])
 py.extension_module('_cyutil', cyutil, kwargs: core)
 py.extension_module('parallel', 'boost/_core/parallel.pyx', dependencies: openmp, kwargs: core)
-foreach name : [
-  'binning', 'buffer', 'bundling', 'columns', 'dense', 'edge_index', 'feature_sampler', 'fixed_point', 'gradients', 'grower', 'histogram',
-  'kernels', 'leaves', 'panels', 'partition', 'predict', 'shard', 'split', 'transforms', 'walk', 'shap', 'sweep', 'codes', 'local', 'sparse', 'sparse_binning', 'leaf_solvers', 'ranking', 'concordance',
-]
-  py.extension_module(name, 'boost/_core' / name + '.pyx', kwargs: core)
+foreach folder, names : {
+  'boost/_core': ['buffer', 'kernels'],
+  'boost/_core/bins': ['binning', 'columns', 'edge_index', 'sparse_binning', 'transforms'],
+  'boost/_core/losses': ['concordance', 'gradients', 'leaf_solvers', 'ranking'],
+  'boost/_core/serving': ['predict', 'shap', 'sweep', 'walk'],
+  'boost/_core/shards': [
+    'bundling', 'codes', 'dense', 'fixed_point', 'histogram', 'local', 'panels', 'partition', 'shard', 'sparse'],
+  'boost/_core/trees': ['feature_sampler', 'grower', 'leaves', 'split'],
+}
+  foreach name : names
+    py.extension_module(name, folder / name + '.pyx', subdir: folder, kwargs: extension)
+  endforeach
 endforeach
 
 # The loops that gain from wide registers are compiled once per CPU level; kernels.pyx picks one.

@@ -1,26 +1,23 @@
-"""Why a model predicts what it does: SHAP values, and its trees as a table."""
+"""Why a model predicts what it does: SHAP values."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from boost._core.binning import read_columns
-from boost._core.shap import Shapley, reach_shares
-from boost._core.transforms import Operation
-from boost._core.walk import Walker
-from boost._data.kinds import FIRST_LEVEL, NUMBER, Category, Code, Duration, Moment, Number
+from boost._core.bins.binning import read_columns
+from boost._core.serving.shap import Shapley, reach_shares
+from boost._core.serving.walk import Walker
+from boost._data.kinds import NUMBER, Category, Code, Duration, Moment
 from boost._data.raw import Instants, as_objects
 from boost._data.table import Table, is_sparse
-from boost._forest import LEAF, VECTOR, Forest
+from boost._forest import LEAF, Forest
 from boost._typing import Array, Floats
 
 if TYPE_CHECKING:
     from boost.model import Model
 
 MAX_VALUES = 2**31
-WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-LISTED_LEVELS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,69 +126,3 @@ def _shown(model: "Model", table: Table, arrays: list[Array]) -> Array:
         )
         columns.append(as_objects(raw))
     return np.column_stack(columns)
-
-
-def nodes(model: "Model") -> Array:
-    forest = model.forest
-    is_leaf, number = forest.feature == LEAF, np.arange(len(forest.feature)) - forest.tree_start[forest.tree_of_node]
-    values = np.full((len(is_leaf), forest.n_outputs if VECTOR in forest.tree_output else 1), np.nan)
-    node, output = forest.value_owners()
-    values[node, np.minimum(output, values.shape[1] - 1)] = forest.values
-    names = np.array([*(model.feature_names[column] for column in model.features.source), ""])
-    columns = {
-        "tree": forest.tree_of_node,
-        "round": forest.tree_round[forest.tree_of_node] + 1,
-        "output": forest.tree_output[forest.tree_of_node],
-        "node": number,
-        "left": np.where(is_leaf, -1, forest.left),
-        "right": np.where(is_leaf, -1, forest.left + 1),
-        "feature": names.astype(object)[forest.feature],
-        "condition": np.array([condition(model, node) for node in range(len(is_leaf))], object),
-        "threshold": np.where(is_leaf | (forest.n_words > 0), np.nan, forest.threshold),
-        "missing_left": forest.missing_left,
-        "gain": forest.gain,
-        "cover": forest.cover,
-    }
-    columns |= {"value": values[:, 0]} if values.shape[1] == 1 else {f"value_{k}": v for k, v in enumerate(values.T)}
-    fields = np.dtype([(name, column.dtype) for name, column in columns.items()])
-    return np.rec.fromarrays(list(columns.values()), fields).view(np.ndarray)
-
-
-def condition(model: "Model", node: int) -> str:
-    """What sends a row left, in the terms of the input column; nothing for a leaf."""
-    forest, feature = model.forest, model.forest.feature[node]
-    if feature == LEAF:
-        return ""
-    column, operation, threshold = (
-        model.features.source[feature],
-        model.features.operation[feature],
-        forest.threshold[node],
-    )
-    name, kind = model.schema.name(column), model.schema.kind(column)
-    if isinstance(kind, Category):
-        table = model.features.table(feature)[FIRST_LEVEL:]
-        goes_left = np.isin(table, forest.categories(node)) if forest.n_words[node] else table <= threshold
-        negated = 2 * goes_left.sum() > len(table)
-        chosen = np.flatnonzero(goes_left != negated)
-        if not len(chosen):
-            return f"{name} is {'a known level' if negated else 'missing or rare'}"
-        listed = _listed([kind.levels[code] for code in chosen[:LISTED_LEVELS]], len(chosen))
-        return f"{name} {'not in' if negated else 'in'} {listed}"
-    if forest.n_words[node]:
-        codes = forest.categories(node)
-        return f"{name} in {_listed(list(map(str, codes[:LISTED_LEVELS])), len(codes))}"
-    if threshold == np.inf:
-        return f"{name} is not missing"
-    if operation == Operation.WEEKDAY:
-        return f"{name} is Monday to {WEEKDAYS[int(threshold) % 7]}"
-    if operation in (Operation.HOUR, Operation.DAY_OF_MONTH, Operation.DAY_OF_YEAR):
-        return f"{name}'s {Operation(operation).name.lower().replace('_', ' ')} <= {threshold:.4g}"
-    if isinstance(kind, Moment):
-        return f"{name} <= {np.datetime64(int(threshold), 's').astype('M8[m]')}".replace("T00:00", "")
-    if isinstance(kind, Number):
-        return f"{name} <= {kind.origin + int(threshold)}" if kind.origin else f"{name} <= {threshold:.6g}"
-    return f"{name} <= {threshold:.6g} s"
-
-
-def _listed(first: list[str], total: int) -> str:
-    return "{" + ", ".join(first) + (f" and {total - len(first)} more" if total > len(first) else "") + "}"

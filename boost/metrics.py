@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boost._core.concordance import concordant_weight
+from boost._core.losses.concordance import concordant_weight
 from boost._data.target import Target
 from boost._links import LINKS, squeeze
 from boost._response import CLASSIFICATION
@@ -79,7 +79,7 @@ def _from_function(function: Callable[..., float], loss: Objective, target: Targ
         truth = _truth(target)[:1] if target.task == "survival" else _truth(target)
         truth = np.broadcast_to(truth, _predictions(np.zeros((loss.n_outputs, len(target))), loss).shape)
         truth = 0.98 * truth + 0.02 * truth.mean()  # no probability is 0 or 1, and no count is 0
-        truth = -truth + truth.max() + 1 if loss.name == "cox" else truth
+        truth = truth if loss.rises_with_y else truth.max() + 1 - truth
         jumble = truth[:, np.random.default_rng(0).permutation(len(target))]
         with np.errstate(all="ignore"):
             greater_is_better = call(target, truth) > call(target, jumble)
@@ -182,7 +182,7 @@ def concordance(target: Target, lateness: Floats) -> float:
 
 
 def _concordance(target: Target, scores: Floats, loss: Objective) -> float:
-    return concordance(target, -scores[0] if loss.name == "cox" else scores[0])
+    return concordance(target, scores[0] if loss.rises_with_y else -scores[0])
 
 
 _NUMBERS = ("regression",)

@@ -9,13 +9,13 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from boost import _explain, _format
-from boost._core.predict import Predictor
+from boost import _explain, _format, _nodes
+from boost._core.serving.predict import Predictor
 from boost._data.arguments import as_amounts, as_numbers, columns_of, require
 from boost._data.dataset import lookup
 from boost._data.features import Features
 from boost._data.schema import Schema
-from boost._data.table import Table, as_table, is_dask
+from boost._data.table import BatchedArrays, Table, as_table, is_dask
 from boost._explain import Explanation
 from boost._files import write_atomically
 from boost._forest import LEAF, Forest, frozen
@@ -173,7 +173,7 @@ class Model:
         A row that meets `condition` goes to node `left` of its tree. A leaf has a `value` for its tree's
         `output`, or one for each output if that is -1.
         """
-        return _explain.nodes(self)
+        return _nodes.table(self)
 
     def importances(self, kind: str = "gain") -> Floats:
         """Each input column's share of the splits' total `"gain"` or `"cover"`, or of their `"count"`."""
@@ -218,10 +218,10 @@ class Model:
     def scores(self, arrays: list[Any], n_jobs: int | None, n_trees: int | None = None) -> Floats:
         """Intercept plus trees, of shape (rows, outputs), for columns that the schema has read."""
         n_trees = self.forest.n_trees if n_trees is None else n_trees
-        if type(arrays) is list:
+        if not isinstance(arrays, BatchedArrays):
             return self._predictor.scores(arrays, n_jobs, n_trees)
-        raw = np.empty((arrays.table.n_rows, self.forest.n_outputs))  # type: ignore[attr-defined]
-        for piece, places in arrays.pieces(None):  # type: ignore[attr-defined]
+        raw = np.empty((arrays.n_rows, self.forest.n_outputs))
+        for piece, places in arrays.pieces(None):
             raw[places] = self._predictor.scores(piece, n_jobs, n_trees)
         return raw
 
@@ -254,10 +254,8 @@ class Model:
         if rounds is not None and (not isinstance(rounds, int | np.integer) or not 0 <= rounds <= self.n_rounds):
             raise ValueError(f"rounds must be a whole number from 0 to {self.n_rounds}, not {rounds!r}")
         table, n_trees = as_table(X), self.forest.n_trees if rounds is None else self.forest.trees_before(rounds)
-        raw, shift = (
-            self.scores(self.schema.read(table, quickly=True), n_jobs, n_trees),
-            self._offset(table, offset),
-        )
+        raw = self.scores(self.schema.read(table, quickly=True), n_jobs, n_trees)
+        shift = self._offset(table, offset)
         return raw if shift is None else raw + shift, self._exposure(table, exposure)
 
     def _stages(self, table: Table, offset: Any, n_jobs: int | None) -> Iterator[Floats]:

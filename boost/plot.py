@@ -11,8 +11,9 @@ import numpy as np
 from boost._data.raw import is_missing
 from boost._data.schema import find_column
 from boost._data.table import as_table
-from boost._explain import Explanation, condition
+from boost._explain import Explanation
 from boost._forest import LEAF
+from boost._nodes import condition
 from boost._typing import Array, Floats
 from boost.model import Model
 

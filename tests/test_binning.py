@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from samples import regression
 
 from boost import BoostRegressor
-from boost._core.columns import Columns
+from boost._core.bins.columns import Columns
 from boost._data.features import Features
 from boost._train.bins import Bins
 

@@ -15,7 +15,7 @@ LAYERS = [
     {"_data"},
     {"losses", "_format", "_lazy"},
     {"metrics"},
-    {"model", "_explain", "interop"},
+    {"model", "_explain", "_nodes", "interop"},
     {"_loading"},
     {"_train"},
     {"estimators", "plot"},

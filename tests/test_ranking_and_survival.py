@@ -7,7 +7,7 @@ from scipy import stats
 from scipy.special import expit
 
 from boost import BoostRanker, BoostSurvival
-from boost._core.ranking import Queries
+from boost._core.losses.ranking import Queries
 from boost.losses import AFT
 
 

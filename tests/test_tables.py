@@ -12,8 +12,8 @@ from samples import CASES, fit_case, shop
 
 import boost
 from boost import BoostClassifier, BoostRegressor
-from boost._core.binning import read_columns
-from boost._core.transforms import Operation
+from boost._core.bins.binning import read_columns
+from boost._core.bins.transforms import Operation
 from boost._data.features import Features
 
 LIBRARIES = [lambda table: table, pl.from_pandas, lambda table: pa.Table.from_pandas(table, preserve_index=False)]

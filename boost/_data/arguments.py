@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from boost._data.kinds import NUMBER, infer_kind
+from boost._data.inference import infer_kind
+from boost._data.kinds import NUMBER
 from boost._data.raw import Coded, Raw, factorize_numbers, from_array, is_missing
 from boost._data.table import is_sparse
 from boost._peers import Peers

@@ -100,6 +100,11 @@ class Reader:
     def read_target(self, X: Any, arguments: Mapping[str, Any]) -> Target:
         return self._read_target(as_table(X), arguments)[0]
 
+    def remembered_arguments(self) -> dict[str, str | None]:
+        """What a model keeps of the per-row arguments; see `Model.arguments`."""
+        columns = {name: column for name, column in self.named.items() if isinstance(column, str)}
+        return columns | ({"offset": columns.get("offset")} if "offset" in self.given else {})
+
     def _read_target(self, table: Table, arguments: Mapping[str, Any]) -> tuple[Target, Floats | None]:
         n = table.n_rows
         if arguments.get("y") is None:

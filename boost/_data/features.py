@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boost._core.columns import Columns
-from boost._core.transforms import Operation, Transforms
+from boost._core.bins.columns import Columns
+from boost._core.bins.transforms import Operation, Transforms
+from boost._data.table import BatchedArrays
 from boost._forest import frozen, starts_of, stretches
 from boost._typing import Array, Floats, Indices
 
@@ -16,7 +17,7 @@ FEATURE_ARRAYS = {"source": np.int32, "operation": np.uint8, "table_size": np.in
 
 
 class StreamedColumns(NamedTuple):
-    stream: Any
+    stream: BatchedArrays
     transforms: Transforms
     rows: Indices | None
     n_rows: int
@@ -67,9 +68,8 @@ class Features:
     def of(self, arrays: list[Any], rows: Indices | None = None) -> Any:
         """These features of some rows: Columns, StreamedColumns, or for sparse input, whose features are its
         columns, a CSC matrix."""
-        if type(arrays) is not list:
-            n_rows = arrays.table.n_rows if rows is None else len(rows)  # type: ignore[attr-defined]
-            return StreamedColumns(arrays, self.compiled, rows, n_rows, len(self))
+        if isinstance(arrays, BatchedArrays):
+            return StreamedColumns(arrays, self.compiled, rows, arrays.n_rows if rows is None else len(rows), len(self))
         if isinstance(arrays[0], np.ndarray):
             return Columns(arrays, self.compiled, rows)
         return (arrays[0] if rows is None else arrays[0].tocsr()[rows]).tocsc()

@@ -99,8 +99,7 @@ def _factorize(native: Any) -> tuple[Array, list[Any]]:
         polars = nw.dependencies.get_polars()
         text = native.cast(polars.String)
         levels = text.drop_nulls().unique()
-        return text.cast(polars.Enum(levels)).to_physical().cast(polars.Int32).fill_null(
-            -1
-        ).to_numpy(), levels.to_list()
+        codes = text.cast(polars.Enum(levels)).to_physical().cast(polars.Int32)
+        return codes.fill_null(-1).to_numpy(), levels.to_list()
     encoded = native.dictionary_encode().combine_chunks()
     return encoded.indices.cast("int32").fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from boost._core.columns import KINDS
+from boost._core.bins.columns import KINDS
 from boost._typing import Array, Floats
 
 

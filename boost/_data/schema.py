@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from boost._data.kinds import EXACT_INTEGERS, MIN_LEVEL_ROWS, NUMBER, Category, Code, Kind, infer_kind
+from boost._data.inference import infer_kind
+from boost._data.kinds import EXACT_INTEGERS, MIN_LEVEL_ROWS, NUMBER, Category, Code, Kind
 from boost._data.raw import Coded, Raw, factorize, factorize_numbers
 from boost._data.table import Table, is_sparse
 from boost._peers import Peers

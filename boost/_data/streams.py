@@ -9,7 +9,7 @@ import numpy as np
 from boost._data.frames import FrameTable, from_series
 from boost._data.kinds import NUMBER
 from boost._data.raw import Raw
-from boost._data.table import Table
+from boost._data.table import BatchedArrays, Table
 from boost._typing import Array, Indices
 
 BATCH_CELLS, MIN_BATCH_ROWS = 4_000_000, 4096
@@ -93,18 +93,17 @@ class StreamedTable(Table):
         arrow.default_memory_pool().release_unused()
 
 
-class Stream(list[Any]):
-    """A streamed table as a schema reads it: an array for each column that is kept, and None for plain numbers."""
+class Stream(BatchedArrays):
+    """Plain numbers are left to be read again; the other columns are kept."""
 
     def __init__(self, arrays: list[Any], table: StreamedTable, names: list[str]) -> None:
         super().__init__(arrays)
-        self.table, self.names = table, names
+        self.table, self.names, self.n_rows = table, names, table.n_rows
 
     def __add__(self, more: list[Any]) -> "Stream":
         return Stream([*self, *more], self.table, self.names)
 
     def pieces(self, rows: Indices | None) -> Iterator[tuple[list[Array], Any]]:
-        """The arrays of each batch of the given rows, and the batch's places among them."""
         unread = [name for name, array in zip(self.names, self, strict=False) if array is None]
         if not unread:
             yield [array if rows is None else array[rows] for array in self], slice(None)

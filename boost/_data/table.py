@@ -1,7 +1,7 @@
 """One interface over the containers that X can be."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -57,6 +57,16 @@ class Table:
         if name not in self.names:
             raise ValueError(f"{purpose} names the column {name!r}, which X does not have")
         return self.names.index(name)
+
+
+class BatchedArrays(list[Any]):
+    """The arrays of a streamed table, with None for each column that is only ever read in batches."""
+
+    n_rows: int
+
+    def pieces(self, rows: Indices | None) -> Iterator[tuple[list[Array], Any]]:
+        """The arrays of each batch of the given rows, and the batch's places among them."""
+        raise NotImplementedError
 
 
 class ArrayTable(Table):

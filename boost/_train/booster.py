@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boost._core.feature_sampler import FeatureSampler
-from boost._core.grower import Grower, derive_key
-from boost._core.leaves import sum_upward
-from boost._core.split import SplitFinder
+from boost._core.trees.feature_sampler import FeatureSampler
+from boost._core.trees.grower import Grower, derive_key
+from boost._core.trees.leaves import sum_upward
+from boost._core.trees.split import SplitFinder
 from boost._data.dataset import Dataset
 from boost._data.features import StreamedColumns
 from boost._data.schema import Schema

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from boost._files import check_writable
+from boost._train.params import Params
 from boost.model import Model
 
 Metrics = dict[str, dict[str, float]]
@@ -31,15 +32,15 @@ class Checkpoint:
         model.save(self.path)
 
 
-def callbacks_of(params: Any) -> list[Any]:
-    return (
-        list(params.callbacks)
-        if isinstance(params.callbacks, list | tuple)
-        else [params.callbacks] * bool(params.callbacks)
-    )
+def callbacks_of(params: Params) -> list[Any]:
+    """The parameter may be a list, a single callback or None."""
+    if params.callbacks is None:
+        return []
+    return list(params.callbacks) if isinstance(params.callbacks, list | tuple) else [params.callbacks]
 
 
-def bound(callback: Callback | Checkpoint, model_so_far: Callable[[], Model]) -> Callback:
-    if not isinstance(callback, Checkpoint):
-        return callback
-    return lambda round_, _: callback.save(model_so_far()) if round_ % callback.every == 0 else None
+def bound_callbacks(params: Params, model_so_far: Callable[[], Model]) -> list[Callback]:
+    def saving(checkpoint: Checkpoint) -> Callback:
+        return lambda round_, _: checkpoint.save(model_so_far()) if round_ % checkpoint.every == 0 else None
+
+    return [saving(callback) if isinstance(callback, Checkpoint) else callback for callback in callbacks_of(params)]

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from boost._core.gradients import Derivatives
-from boost._core.transforms import Operation
+from boost._core.bins.transforms import Operation
+from boost._core.losses.gradients import Derivatives
 from boost._data.clock import DAY
 from boost._data.dataset import Dataset
 from boost._data.features import Features

@@ -153,11 +153,9 @@ def _has_rows(value: Any) -> bool:
 def _joined(parts: list[Part]) -> Part:
     def join(pieces: list[Any]) -> Any:
         pieces = [piece for piece in pieces if len(piece)] or pieces[:1]
-        return (
-            pieces[0]
-            if len(pieces) == 1
-            else (np.concatenate if isinstance(pieces[0], np.ndarray) else pd.concat)(pieces)
-        )
+        if len(pieces) == 1:
+            return pieces[0]
+        return np.concatenate(pieces) if isinstance(pieces[0], np.ndarray) else pd.concat(pieces)
 
     first = {name: value for name, value in parts[0].items() if name != "number"}
     return {name: join([part[name] for part in parts]) if _has_rows(value) else value for name, value in first.items()}
@@ -175,7 +173,8 @@ def _place(client: Any, sets: list[list[Any]]) -> tuple[list[str], list[list[lis
     for future in everything:
         if future.status != "finished":
             future.result()
-    holders, held = client.who_has(everything), defaultdict(lambda: [[] for _ in sets])  # type: ignore[var-annotated]
+    holders = client.who_has(everything)
+    held: dict[str, list[list[Any]]] = defaultdict(lambda: [[] for _ in sets])
     for index, futures in enumerate(computed):
         for future in futures:
             held[min(holders[future.key])][index].append(future)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,9 @@ from boost._links import LINKS, squeeze
 from boost._peers import ALONE, Peers
 from boost._threads import usable_threads
 from boost._train import automatic
-from boost._train.assemble import assemble, finished
+from boost._train.assemble import adjusted, assemble, continued
 from boost._train.booster import Problem
-from boost._train.callbacks import bound, callbacks_of
+from boost._train.callbacks import bound_callbacks
 from boost._train.constraints import Constraints
 from boost._train.derive import FeatureMaker
 from boost._train.ensemble import Ensemble, Member, Plan
@@ -89,10 +88,11 @@ def fit(
         job = Job(params, problem, reader, eval_sets, seed, deadline, progress, X, arguments)
         plan = automatic.plan(job) if params.n_estimators is None else _fixed_plan(job)
         ensemble = Ensemble(problem, plan, eval_sets, metrics, seed)
-        so_far = partial(assemble, problem, ensemble, reader, start)
-        ensemble.boost([progress, *(bound(callback, so_far) for callback in callbacks_of(params))], deadline)
+        callbacks = bound_callbacks(params, lambda: continued(start, assemble(problem, ensemble, reader)))
+        ensemble.boost([progress, *callbacks], deadline)
 
-    model, held_out_scores = finished(so_far(), problem, ensemble, params, start)
+    model, held_out_scores = adjusted(assemble(problem, ensemble, reader), problem, ensemble, params)
+    model = continued(start, model)
     in_model = [booster.settings.in_weight_unit(reader.weight_divisor).obeying(params) for booster in ensemble.in_model]
     return Fit(
         model,

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from boost._core.gradients import N_ROWS, Derivatives, merge_spreads
-from boost._core.leaves import RowLeaves, newton_values
+from boost._core.losses.gradients import N_ROWS, Derivatives, merge_spreads
+from boost._core.trees.leaves import RowLeaves, newton_values
 from boost._data.arguments import require
 from boost._data.target import Target
 from boost._train.bins import Binned

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from boost._core.codes import SparseCodes
-from boost._core.local import LocalShard
-from boost._core.partition import Partition
-from boost._core.sparse import SparseShard
-from boost._core.sparse_binning import sparse_codes, sparse_edges
+from boost._core.bins.sparse_binning import sparse_codes, sparse_edges
+from boost._core.shards.codes import SparseCodes
+from boost._core.shards.local import LocalShard
+from boost._core.shards.partition import Partition
+from boost._core.shards.sparse import SparseShard
 from boost._forest import starts_of, stretches
 from boost._peers import ALONE, Peers
 from boost._train.bins import BYTE_CODES, COUNTED_VALUES, Binned, Bins, sample_rows

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boost._core.binning import Census
-from boost._core.columns import Columns
-from boost._core.dense import DenseShard
-from boost._core.local import LocalShard
-from boost._core.partition import Partition
+from boost._core.bins.binning import Census
+from boost._core.bins.columns import Columns
+from boost._core.shards.dense import DenseShard
+from boost._core.shards.local import LocalShard
+from boost._core.shards.partition import Partition
 from boost._data.features import StreamedColumns
 from boost._train.bins import Binned, Bins
 from boost._typing import Array, Indices

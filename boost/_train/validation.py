@@ -10,7 +10,7 @@ from boost._peers import Peers
 from boost._typing import Array, Indices
 
 NEVER = -1
-SAMPLED_MOMENTS = 100_000
+SAMPLED_MOMENTS, SAMPLED_TARGETS = 100_000, 10_000
 
 
 class Fold(NamedTuple):
@@ -56,24 +56,26 @@ def _deal(target: Target, random: np.random.Generator) -> Indices:
 
     Dealing them out in that order stratifies. A class's only row is never held out.
     """
-    key = (
-        target.y[0]
-        if target.task != "survival"
-        else target.y[0] + np.isinf(target.y[1]) * (target.y[0].max(initial=0) + 1)
-    )
     if target.group is not None:
         sizes = _by_group(target, None)
-        key = _by_group(target, key) / np.maximum(sizes, 1) if target.task == "binary" else sizes
-        key = np.where(sizes > 0, key, np.inf)
-    order = random.permutation(len(key))
-    if target.task in ("regression", "survival") and target.group is None and len(key):
+        likeness = _by_group(target, target.y[0]) / np.maximum(sizes, 1) if target.task == "binary" else sizes
+        return _ranks(np.where(sizes > 0, likeness, np.inf), random.permutation(len(sizes)))[target.group]
+    strata, shuffled, is_lone = target.y[0], random.permutation(len(target)), _is_lone_class(target)
+    if target.task == "survival":
+        strata = strata + np.isinf(target.y[1]) * (strata.max(initial=0) + 1)
+    if target.task in ("regression", "survival") and len(target):
         # Deciles rather than exact order, which would make the folds near copies of each other.
-        key = np.searchsorted(np.quantile(key[order[:10_000]], np.arange(1, 10) / 10, method="lower"), key)
-    if target.group is None:
-        key = np.where(_is_lone_class(target), np.iinfo(np.int16).max, key).astype(np.int16)
-    rank = np.empty(len(key), np.intp)
-    rank[order[np.argsort(key[order], kind="stable")]] = np.arange(len(key))
-    return np.where(_is_lone_class(target), NEVER, rank) if target.group is None else rank[target.group]
+        deciles = np.quantile(strata[shuffled[:SAMPLED_TARGETS]], np.arange(1, 10) / 10, method="lower")
+        strata = np.searchsorted(deciles, strata)
+    strata = np.where(is_lone, np.iinfo(np.int16).max, strata).astype(np.int16)  # which NumPy sorts by radix
+    return np.where(is_lone, NEVER, _ranks(strata, shuffled))
+
+
+def _ranks(keys: Array, shuffled: Indices) -> Indices:
+    """Each key's place in sorted order, with ties in the order of `shuffled`."""
+    ranks = np.empty(len(keys), np.intp)
+    ranks[shuffled[np.argsort(keys[shuffled], kind="stable")]] = np.arange(len(keys))
+    return ranks
 
 
 def _by_group(target: Target, values: Array | None) -> Array:

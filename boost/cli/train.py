@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from boost._data.frames import from_series
-from boost._data.kinds import Category, infer_kind
+from boost._data.inference import infer_kind
+from boost._data.kinds import Category
 from boost._data.table import Table
 from boost._files import check_writable
 from boost.cli import PARAMETERS, PER_ROW

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from boost._core.transforms import Operation
+from boost._core.bins.transforms import Operation
 from boost._data.features import Features
 from boost._data.kinds import Code, Kind
 from boost._data.schema import Schema

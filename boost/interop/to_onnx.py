@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from boost._core.transforms import Operation
+from boost._core.bins.transforms import Operation
 from boost._data.kinds import FIRST_LEVEL, MISSING, NUMBER, UNSEEN, Category, Code
 from boost._forest import LEAF
 

@@ -3,9 +3,10 @@
 from typing import Any
 
 from boost.losses._base import Loss, Objective
+from boost.losses._check import check
 from boost.losses._classes import Exponential, LogLoss
 from boost.losses._counts import Gamma, NegativeBinomial, Poisson, Tweedie
-from boost.losses._custom import Custom, check
+from boost.losses._custom import Custom
 from boost.losses._ranking import NDCG, Pairwise
 from boost.losses._real import AbsoluteError, Huber, Normal, Quantile, SquaredError
 from boost.losses._survival import AFT, Cox

@@ -1,20 +1,18 @@
 """What a loss is: to a user who writes one, and to the boosting loop."""
 
 import copy
-from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from boost._core.gradients import Derivatives, Formula
+from boost._core.losses.gradients import Derivatives, Formula
 from boost._data.target import Target
 from boost._links import LINKS, squeeze
 from boost._typing import Array, Floats
+from boost.losses._numerical import find_roots, numerical_gradient, numerical_hessian
 
 NO_SETTING = np.zeros(1)
 PIECE_SIZE = 16_000
-# Relative steps that balance a central difference's truncation against its rounding.
-GRADIENT_STEP, HESSIAN_STEP = 6e-6, 1e-4
 
 
 class Loss:
@@ -37,7 +35,9 @@ class Loss:
 
     def hessian(self, y: Floats, raw: Floats) -> Floats:
         """The second derivative, or with several outputs the diagonal of the second derivatives."""
-        return numerical_hessian(self, y, raw)
+        if type(self).gradient is Loss.gradient:
+            return numerical_hessian(self.value, y, raw)
+        return numerical_gradient(self.gradient, y, raw)
 
 
 class Objective(Loss):
@@ -57,6 +57,9 @@ class Objective(Loss):
     solves_leaves = False
     balances: ClassVar[bool] = False  # predictions are means on a log link
     calibrates: ClassVar[bool] = False
+    # Rows that the trees have not seen show the true spread; training rows understate it.
+    calibrates_on_held_out: ClassVar[bool] = True
+    rises_with_y: ClassVar[bool] = True  # a higher score stands for a higher target
     noisy_leaves = False  # a leaf of a few rows is mostly noise, as for quantiles, counts and amounts
     n_outputs = 1
     method = "newton"
@@ -150,6 +153,14 @@ class Objective(Loss):
             return score - best
         return (best - score) / max(1 - best, 1e-300) if self.greater_is_better else score / max(best, 1e-300) - 1
 
+    def described(self) -> dict[str, Any]:
+        """The settings that say what a model's outputs mean, as JSON values."""
+        return {}
+
+    def held_out_bias(self, target: Target, scores: Floats) -> Floats:
+        """How much too low each output is on rows that its trees have not seen, where that is systematic."""
+        return np.zeros(self.n_outputs)
+
     def calibrate(self, target: Target, scores: Floats) -> dict[str, Any]:
         """If `calibrates`: what a predicted distribution needs besides the scores."""
         raise NotImplementedError
@@ -157,60 +168,6 @@ class Objective(Loss):
 
 def by_output(values: Any) -> Floats:
     return np.ascontiguousarray(np.atleast_2d(np.asarray(values, np.float64).T))
-
-
-def find_roots(slope: Callable[[Floats], Floats], n: int, tolerance: float = 1e-13) -> Floats:
-    """Where each of n rising functions is zero, searching outward from 0. One that never is gets 0."""
-    with np.errstate(all="ignore"):
-        near = np.zeros(n)
-        at_near = slope(near)
-        far = -np.sign(at_near)
-        at_far = slope(far)
-        for _ in range(60):
-            short = at_near * at_far > 0
-            if not short.any():
-                break
-            near, at_near = np.where(short, far, near), np.where(short, at_far, at_near)
-            far = np.where(short, 4 * far, far)
-            at_far = slope(far)
-        found = at_near * at_far <= 0
-        # The Illinois method: secant steps, halving the end that they keep leaving behind.
-        for _ in range(100):
-            unsettled = found & (at_far != 0) & (np.abs(far - near) > tolerance * np.abs(far))
-            if not unsettled.any():
-                break
-            share = np.nan_to_num(at_far / (at_far - at_near), nan=0.5)
-            guess = np.where(unsettled, far + np.where(share < 1e-15, 0.5, share) * (near - far), far)
-            at_guess = slope(guess)
-            crossed = at_guess * at_far < 0
-            near, at_near = np.where(crossed, far, near), np.where(crossed, at_far, at_near / 2)
-            far, at_far = guess, at_guess
-    return np.where(found, far, 0.0)
-
-
-def numerical_gradient(value: Callable[[Floats, Floats], Floats], y: Floats, raw: Floats) -> Floats:
-    step = GRADIENT_STEP * (1 + np.abs(raw))
-    return (_nudged(value, y, raw, step) - _nudged(value, y, raw, -step)) / (2 * step)
-
-
-def numerical_hessian(loss: Loss, y: Floats, raw: Floats) -> Floats:
-    if type(loss).gradient is not Loss.gradient:
-        return numerical_gradient(loss.gradient, y, raw)
-    here = _nudged(loss.value, y, raw, np.zeros_like(raw))
-    # The step must be large beside the loss's own length scale too, or rounding swamps the difference.
-    length = np.abs(here).sum() / (np.abs(loss.gradient(y, raw)).sum() or np.inf)
-    step = HESSIAN_STEP * np.maximum(1 + np.abs(raw), length)
-    difference = _nudged(loss.value, y, raw, step) - 2 * here + _nudged(loss.value, y, raw, -step)
-    rounding = 1e-15 * (np.abs(here) + np.abs(here).mean())
-    return np.where(np.abs(difference) > 10 * rounding, difference, 0) / step**2
-
-
-def _nudged(function: Callable[[Floats, Floats], Floats], y: Floats, raw: Floats, step: Floats) -> Floats:
-    """For each output, the function with that output alone moved."""
-    if raw.ndim == 1:
-        return np.asarray(function(y, raw + step))
-    results = [function(y, raw + step * chosen) for chosen in np.eye(raw.shape[1])]
-    return np.column_stack([result if result.ndim == 1 else result[:, k] for k, result in enumerate(results)])
 
 
 def require_setting(valid: bool, loss: Loss, setting: str, rule: str) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boost._core.gradients import Formula
+from boost._core.losses.gradients import Formula
 from boost._data.target import Target
 from boost._links import LINKS
 from boost._typing import Array, Floats

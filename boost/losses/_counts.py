@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from boost._core.gradients import Derivatives, Formula
+from boost._core.losses.gradients import Derivatives, Formula
 from boost._data.target import Target
 from boost._links import squeeze
 from boost._typing import Array, Floats

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boost._core.gradients import Derivatives
-from boost._core.ranking import Queries
+from boost._core.losses.gradients import Derivatives
+from boost._core.losses.ranking import Queries
 from boost._data.target import Target
 from boost._typing import Floats, Indices
 from boost.losses._base import Objective, require_setting

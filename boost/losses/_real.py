@@ -1,12 +1,13 @@
 """Losses for targets on the real line."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from boost._core.gradients import Derivatives, Formula
-from boost._core.leaf_solvers import LeafSolver, Location
+from boost._core.losses.gradients import Derivatives, Formula
+from boost._core.losses.leaf_solvers import LeafSolver, Location
 from boost._data.target import Target
 from boost._typing import Array, Floats
 from boost.losses._base import Objective, require_setting
@@ -102,6 +103,13 @@ class Quantile(SolvedLoss):
             scores = scores.copy()
             scores[:, crossed] = np.sort(scores[:, crossed], axis=0)
         return super().score(target, scores)
+
+    def described(self) -> dict[str, Any]:
+        return {"levels": self.settings().tolist()}
+
+    def held_out_bias(self, target: Target, scores: Floats) -> Floats:
+        """Trees draw every quantile toward the training rows, so bands come out too narrow for new ones."""
+        return self.intercept(replace(target, offset=scores))
 
 
 @dataclass

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import optimize, special
 
-from boost._core.gradients import Derivatives
+from boost._core.losses.gradients import Derivatives
 from boost._data.target import Target
 from boost._peers import ALONE, Peers
 from boost._typing import Array, Floats
@@ -172,6 +172,8 @@ class Cox(Objective):
     tasks = ("survival",)
     link = "log"
     calibrates = True
+    calibrates_on_held_out = False  # a baseline hazard is no spread, and needs every event
+    rises_with_y = False
     max_delta_step = 1.0
 
     def value(self, y: Floats, raw: Floats) -> Floats:

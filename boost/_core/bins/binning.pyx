@@ -1,0 +1,222 @@
+"""The passes over the rows that turn numbers into bins. `_train/bins.py` decides where the edges go."""
+import numpy as np
+
+cimport cython
+from libc.float cimport DBL_MAX
+from libc.math cimport isinf, isnan
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
+
+from boost._core.bins.columns cimport Columns
+from boost._core.bins.edge_index cimport EdgeIndex
+from boost._core.intrinsics cimport double_bits
+from boost._core.parallel cimport ceil_div, run_tasks
+
+cdef enum:
+    # A tile of this many rows by a cache line's worth of columns stays in L1, whatever the array's order.
+    TILE_ROWS = 256
+    TILE_COLUMNS = 16
+
+
+@cython.final
+cdef class Census:
+    """Count each column's distinct values, giving up on a column once it has more than `limit`."""
+
+    cdef Columns columns
+    cdef Py_ssize_t limit, width
+    cdef int slot_bits, threads
+    cdef double[:, ::1] values
+    cdef int64_t[:, ::1] counts
+    cdef int64_t[::1] n_distinct
+
+    def __init__(self, Py_ssize_t n_rows, Py_ssize_t n_columns, Py_ssize_t limit, int threads):
+        self.limit, self.threads, self.slot_bits = limit, threads, int(2 * min(limit, n_rows) + 1).bit_length()
+        self.values = np.empty((n_columns, 1 << self.slot_bits))
+        self.counts = np.zeros((n_columns, 1 << self.slot_bits), np.int64)
+        self.n_distinct = np.zeros(n_columns, np.int64)
+        self.width = min(TILE_COLUMNS, ceil_div(n_columns, threads))
+
+    def add(self, Columns columns):
+        """Count some of the `n_rows` rows."""
+        self.columns = columns
+        with nogil:
+            run_tasks(count_columns, <void*>self, ceil_div(columns.n_columns, self.width), self.threads)
+
+    def distinct(self, Py_ssize_t column):
+        """The column's values in order and how often each occurs, or None past the limit. NaN is left out."""
+        if self.n_distinct[column] > self.limit:
+            return None
+        counts = np.asarray(self.counts[column])
+        filled = counts.nonzero()[0]
+        values = np.asarray(self.values[column])[filled]
+        order = values.argsort()
+        return values[order], counts[filled[order]]
+
+    cdef void count(self, Py_ssize_t first) noexcept nogil:
+        cdef double tile[TILE_ROWS]
+        cdef Py_ssize_t batch, start, column, n
+        for batch in range(ceil_div(self.columns.n_rows, TILE_ROWS)):
+            start = batch * TILE_ROWS
+            n = min(TILE_ROWS, self.columns.n_rows - start)
+            for column in range(first, min(first + self.width, self.columns.n_columns)):
+                if self.n_distinct[column] <= self.limit:
+                    self.columns.read(column, start, n, tile)
+                    self.insert(column, tile, n)
+
+    cdef void insert(self, Py_ssize_t column, const double* tile, Py_ssize_t n) noexcept nogil:
+        cdef double* values = &self.values[column, 0]
+        cdef int64_t* counts = &self.counts[column, 0]
+        cdef uint64_t slot, bits, mask = (1 << self.slot_bits) - 1
+        cdef int shift = 64 - self.slot_bits
+        cdef double value
+        cdef Py_ssize_t i
+        for i in range(n):
+            value = tile[i] + 0.0  # -0.0 becomes 0.0
+            if isnan(value):
+                continue
+            bits = double_bits(value)
+            slot = ((bits ^ (bits >> 32)) * 0x9E3779B97F4A7C15ULL) >> shift
+            while counts[slot] != 0 and values[slot] != value:
+                slot = (slot + 1) & mask
+            if counts[slot] == 0:
+                values[slot] = value
+                self.n_distinct[column] += 1
+                if self.n_distinct[column] > self.limit:
+                    return
+            counts[slot] += 1
+
+
+cdef void count_columns(void* census, Py_ssize_t index, int _thread) noexcept nogil:
+    (<Census>census).count(index * (<Census>census).width)
+
+
+def read_columns(Columns columns, const Py_ssize_t[::1] which):
+    """Copy some columns out, one to a row of the result."""
+    cdef double[:, ::1] out = np.empty((which.shape[0], columns.n_rows))
+    cdef Py_ssize_t batch, start, index
+    with nogil:
+        for batch in range(ceil_div(columns.n_rows, TILE_ROWS)):
+            start = batch * TILE_ROWS
+            for index in range(which.shape[0]):
+                columns.read(which[index], start, min(TILE_ROWS, columns.n_rows - start), &out[index, start])
+    return np.asarray(out)
+
+
+def count_runs(const double[::1] ordered):
+    """The distinct values of a sorted array and how often each occurs. NaN is left out."""
+    cdef double[::1] values = np.empty(ordered.shape[0])
+    cdef int64_t[::1] counts = np.empty(ordered.shape[0], np.int64)
+    cdef Py_ssize_t n
+    with nogil:
+        n = fill_runs(&ordered[0], ordered.shape[0], &values[0], &counts[0])
+    return np.asarray(values)[:n], np.asarray(counts)[:n]
+
+
+def place_edges(const double[::1] values, const int64_t[::1] counts, Py_ssize_t max_bins):
+    """The edges for sorted distinct values, given how often each occurs."""
+    cdef double[::1] edges = np.empty(max_bins)
+    cdef Py_ssize_t n = 0
+    if values.shape[0]:
+        with nogil:
+            n = fill_edges(&values[0], &counts[0], values.shape[0], max_bins, &edges[0])
+    return np.asarray(edges)[:n].copy()
+
+
+cdef Py_ssize_t fill_runs(const double* ordered, Py_ssize_t n, double* values, int64_t* counts) noexcept nogil:
+    cdef Py_ssize_t i, n_runs = 0, start = 0
+    for i in range(n):
+        if isnan(ordered[i]):
+            break
+        if i == 0 or ordered[i] != ordered[i - 1]:
+            n_runs, start = n_runs + 1, i
+        values[n_runs - 1], counts[n_runs - 1] = ordered[i], i + 1 - start
+    return n_runs
+
+
+cdef Py_ssize_t fill_edges(const double* values, const int64_t* counts, Py_ssize_t n, Py_ssize_t max_bins,
+                           double* edges) noexcept nogil:
+    """A bin for each value if they fit, else bins of about equal counts. Returns the number of edges.
+
+    A value too frequent to share a bin gets its own, and the other bins are spread over what is left.
+    """
+    # Where values must share bins anyway, leaving a code for missing ones keeps 256 bins within a byte.
+    max_bins -= max_bins == 256 < n
+    cdef Py_ssize_t i, n_edges = 0, light_bins = max_bins
+    cdef double light_rows = 0, filled = 0
+    cdef bint close
+    for i in range(n):
+        light_rows += counts[i]
+    cdef double heavy = light_rows / max_bins
+    for i in range(n):
+        if counts[i] >= heavy:
+            light_rows -= counts[i]
+            light_bins -= 1
+    for i in range(n - 1):
+        if counts[i] < heavy:
+            filled += counts[i]
+        close = (
+            n - i <= max_bins - n_edges
+            or counts[i] >= heavy
+            or (counts[i + 1] >= heavy and 4 * filled * light_bins >= light_rows)
+            or (counts[i + 1] < heavy and (filled + counts[i + 1] / 2.0) * light_bins > light_rows)
+        )
+        if close and n_edges < max_bins - 1:
+            edges[n_edges] = midway(values[i], values[i + 1])
+            n_edges += 1
+            light_bins -= filled > 0
+            light_rows -= filled
+            filled = 0
+    return n_edges
+
+
+cdef inline double midway(double low, double high) noexcept nogil:
+    """An edge with low <= edge < high. Beside an infinity, it leaves all finite values on one side."""
+    if isinf(high):
+        return DBL_MAX
+    cdef double edge = max(-DBL_MAX, low / 2 + high / 2)
+    return edge if low <= edge < high else low
+
+
+@cython.final
+cdef class Binner:
+    """Assign bins: bin b holds edges[b - 1] < x <= edges[b], and the code after the last bin is NaN."""
+
+    cdef EdgeIndex index
+    cdef Columns columns
+    cdef uint8_t[:, ::1] out
+    cdef uint8_t[::1] has_missing
+    cdef bint wide
+
+    def __init__(self, edges):
+        self.index = EdgeIndex(edges)
+
+    def assign(self, Columns columns, dtype, int threads):
+        """The bins of all rows, one feature to a row of the result, and which features had a NaN."""
+        bins = np.empty((columns.n_columns, columns.n_rows), dtype)
+        has_missing = np.zeros(columns.n_columns, bool)
+        self.columns, self.out, self.wide = columns, bins.view(np.uint8), bins.itemsize == 2
+        self.has_missing = has_missing.view(np.uint8)
+        with nogil:
+            run_tasks(assign_tile, <void*>self, ceil_div(columns.n_rows, TILE_ROWS), threads)
+        self.columns = self.out = None
+        return bins, has_missing
+
+    cdef void assign_rows(self, Py_ssize_t start) noexcept nogil:
+        cdef double tile[TILE_ROWS]
+        cdef int32_t found[TILE_ROWS]
+        cdef Py_ssize_t i, column, n = min(TILE_ROWS, self.columns.n_rows - start)
+        cdef uint8_t* out
+        for column in range(self.columns.n_columns):
+            self.columns.read(column, start, n, tile)
+            if self.index.locate(column, tile, n, found) and not self.has_missing[column]:
+                self.has_missing[column] = True
+            out = &self.out[column, 0]
+            if self.wide:
+                for i in range(n):
+                    (<uint16_t*>out)[start + i] = found[i]
+            else:
+                for i in range(n):
+                    out[start + i] = found[i]
+
+
+cdef void assign_tile(void* binner, Py_ssize_t index, int _thread) noexcept nogil:
+    (<Binner>binner).assign_rows(index * TILE_ROWS)

@@ -1,9 +1,0 @@
-from typing import Any
-
-from boost._core.local import LocalShard
-from boost._core.partition import Partition
-
-class DenseShard(LocalShard):
-    def __init__(self, partition: Partition, binned: Any, counted: bool, threads: int) -> None: ...
-    def partition_by_panels(self, codes: Any) -> None: ...
-    def order_by_feature(self) -> Any: ...

@@ -1,8 +1,0 @@
-from typing import Any
-
-from boost._core.shard import Shard
-from boost._typing import Array
-
-class LocalShard(Shard):
-    def share(self, peers: Any) -> None: ...
-    def load(self, gradient: Array, hessian: Array, sampled: bool) -> None: ...

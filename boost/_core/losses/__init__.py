@@ -1,0 +1,1 @@
+"""The parts of losses and metrics that are too slow in NumPy."""

@@ -1,6 +1,0 @@
-from boost._core.codes import Codes
-from boost._typing import Array, Floats
-
-class Partition:
-    def __init__(self, codes: Codes, n_bins: Array, threads: int) -> None: ...
-    def settle(self, nodes: Array, node_of_row: Array) -> Floats: ...

@@ -1,0 +1,1 @@
+"""Run a finished forest: predictions and SHAP values."""

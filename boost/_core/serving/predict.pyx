@@ -1,0 +1,275 @@
+"""Predict: choose how to feed the rows to a forest's trees, and divide the work among threads."""
+import numpy as np
+
+from boost._core.serving.sweep import can_sweep
+
+cimport cython
+from cpython.buffer cimport PyBUF_STRIDES, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+from libc.math cimport NAN
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memcpy
+
+from boost._core.bins.columns cimport Columns
+from boost._core.bins.transforms cimport Transforms
+from boost._core.buffer cimport Buffer
+from boost._core.kernels cimport SWEPT_ROWS
+from boost._core.parallel cimport ceil_div, run_tasks
+from boost._core.serving.sweep cimport Sweeper
+from boost._core.serving.walk cimport Walker
+
+cdef enum:
+    FEW_ROWS = 8
+    WALKED_ROWS = 64
+    # A block of rows should stay in cache while the trees go by.
+    WALKED_BYTES = 1 << 17
+    MIN_SWEPT_ROWS = 64
+    # Building a Sweeper costs about as much as walking this many rows.
+    ROWS_WORTH_A_SWEEPER = 1000
+    CYCLES_PER_THREAD = 60000
+
+# Cycles per row: for a level of a walk, and for fetching a feature for it.
+cdef double STEP = 3.5, STAGE = 2.5
+
+cdef enum Route:
+    DIRECT  # walk the caller's matrix where it lies
+    STAGED  # walk a block's features after copying them
+    SPARSE  # walk a block's features after scattering their entries
+    SWEPT
+
+cdef object FLOAT32 = np.dtype(np.float32), FLOAT64 = np.dtype(np.float64), NDARRAY = np.ndarray
+cdef object empty = np.empty
+
+
+@cython.final
+cdef class Predictor:
+    """Every route adds the trees in the same order, so a row gets the same bits whatever its batch.
+
+    `usable_threads` turns `n_jobs` into a number. It is asked only if the batch is large enough to share.
+    """
+
+    cdef readonly Walker walker
+    cdef Sweeper sweeper
+    cdef Transforms transforms
+    cdef object forest, features, usable_threads
+    cdef const double[::1] intercept
+    cdef const int64_t[::1] first_feature
+    cdef bint copies_only, sweepable
+    cdef Py_ssize_t n_columns, rows_walked
+    cdef double absent, walk_cycles
+
+    def __init__(self, forest, features, intercept, schema, usable_threads):
+        self.forest, self.features, self.transforms = forest, features, features.compiled
+        self.intercept, self.usable_threads = intercept, usable_threads
+        self.n_columns, self.absent = schema.n_columns, NAN if schema.absent_is_missing else 0
+        self.walker, self.first_feature = Walker(forest, features.source), None
+        self.copies_only, self.sweepable = not features.operation.any(), True
+        for tree in range(self.walker.n_trees):
+            self.walk_cycles += STEP * (self.walker.trees[tree].depth + 1)
+
+    cpdef scores(self, list arrays, n_jobs, Py_ssize_t end_tree, Py_ssize_t first_tree=0, scores=None):
+        """The intercept, or else `scores` in place, plus the values of a range of trees: (rows, outputs)."""
+        cdef Batch batch = self.batch(arrays, first_tree, end_tree, True)
+        batch.starts_afresh = scores is None
+        if scores is None:
+            scores = empty((batch.n_rows, self.walker.n_outputs))
+        batch.scores = <double*>address(scores)
+        batch.run(n_jobs)
+        return scores
+
+    def plain_scores(self, X, n_jobs):
+        """The scores of all trees if X is a float matrix of the right width, else None: a server's shortcut."""
+        if type(X) is not NDARRAY or not (X.dtype is FLOAT32 or X.dtype is FLOAT64):
+            return None
+        cdef Py_buffer view
+        PyObject_GetBuffer(X, &view, PyBUF_STRIDES)
+        cdef bint fits = view.ndim == 2 and view.shape[1] == self.n_columns
+        fits = fits and (<size_t>view.buf | view.strides[0] | view.strides[1]) % view.itemsize == 0
+        PyBuffer_Release(&view)
+        return self.scores([X], n_jobs, self.walker.n_trees) if fits else None
+
+    def leaves(self, list arrays, n_jobs):
+        """Each row's leaf in each tree, as a node number within the tree."""
+        cdef Batch batch = self.batch(arrays, 0, self.walker.n_trees, False)
+        leaves = empty((batch.n_rows, self.walker.n_trees), np.int32)
+        batch.leaves = <int32_t*>address(leaves)
+        batch.run(n_jobs)
+        return leaves
+
+    cdef Batch batch(self, list arrays, Py_ssize_t first_tree, Py_ssize_t end_tree, bint may_sweep):
+        cdef Batch batch = Batch.__new__(Batch)
+        batch.predictor, batch.first_tree, batch.end_tree = self, first_tree, end_tree
+        batch.cycles_per_row = self.walk_cycles * (end_tree - first_tree) / max(1, self.walker.n_trees)
+        if not isinstance(arrays[0], NDARRAY):
+            batch.read_sparse(arrays[0])
+            return batch
+        if not (self.copies_only and len(arrays) == 1 and batch.read_in_place(arrays[0])):
+            batch.route, batch.columns = STAGED, Columns(arrays, self.transforms)
+            batch.n_rows = batch.columns.n_rows
+            batch.cycles_per_row += STAGE * self.transforms.n_features
+        else:
+            batch.cycles_per_row += STAGE * min(self.transforms.n_features, self.walk_cycles / STEP)
+        if may_sweep and self.has_sweeper(batch.n_rows) and self.sweeper.cycles_per_row < batch.cycles_per_row:
+            batch.route, batch.sweeper, batch.cycles_per_row = SWEPT, self.sweeper, self.sweeper.cycles_per_row
+            batch.columns = batch.columns or Columns(arrays, self.transforms)
+        return batch
+
+    cdef bint has_sweeper(self, Py_ssize_t n_rows) except -1:
+        if n_rows < MIN_SWEPT_ROWS or not self.sweepable:
+            return False
+        self.rows_walked += n_rows
+        if self.sweeper is None and self.rows_walked >= ROWS_WORTH_A_SWEEPER:
+            self.sweepable = can_sweep(self.forest)
+            if self.sweepable:
+                self.sweeper = Sweeper(self.forest, self.transforms.n_features)
+        return self.sweeper is not None
+
+
+@cython.final
+cdef class Batch:
+    """One call's work. Nothing is written to the Predictor, so any number of batches can run at once."""
+
+    cdef Predictor predictor
+    cdef Route route
+    cdef Py_ssize_t n_rows, block_rows, first_tree, end_tree
+    cdef double cycles_per_row
+    cdef bint starts_afresh
+    cdef double* scores
+    cdef int32_t* leaves
+    cdef char* scratch
+    cdef Py_ssize_t scratch_size
+    cdef Columns columns
+    # DIRECT
+    cdef const char* matrix
+    cdef Py_ssize_t stride
+    cdef bint single
+    # SPARSE
+    cdef SparseRows sparse
+    # SWEPT. Two threads may each build the Predictor's Sweeper, and the later one must not free this one.
+    cdef Sweeper sweeper
+
+    cdef bint read_in_place(self, array) except -1:
+        dtype = array.dtype
+        if dtype is not FLOAT32 and dtype is not FLOAT64:
+            return False
+        cdef Py_buffer view
+        PyObject_GetBuffer(array, &view, PyBUF_STRIDES)
+        cdef bint in_rows = view.ndim == 2 and view.strides[1] == view.itemsize
+        self.route, self.matrix, self.single = DIRECT, <char*>view.buf, dtype is FLOAT32
+        self.n_rows, self.stride = view.shape[0], view.strides[0]
+        PyBuffer_Release(&view)
+        return in_rows
+
+    cdef int read_sparse(self, matrix) except -1:
+        cdef Predictor predictor = self.predictor
+        if predictor.first_feature is None:
+            predictor.first_feature = np.searchsorted(
+                predictor.features.source, np.arange(predictor.n_columns + 1)).astype(np.int64)
+        self.route, self.n_rows = SPARSE, matrix.shape[0]
+        self.sparse = SparseRows(matrix, predictor.transforms, predictor.first_feature, predictor.absent)
+        return 0
+
+    cdef int run(self, n_jobs) except -1:
+        cdef double worth = self.n_rows * self.cycles_per_row / CYCLES_PER_THREAD
+        cdef int threads = 1 if worth < 2 else min(<int>self.predictor.usable_threads(n_jobs), <int>min(worth, 1e6))
+        cdef Buffer storage
+        if self.route != DIRECT:
+            self.stride = sizeof(double) * (self.predictor.transforms.n_features + 1)
+        if self.route == SWEPT:
+            self.block_rows, self.scratch_size = SWEPT_ROWS, SWEPT_ROWS * self.sweeper.n_lanes
+        else:
+            self.block_rows = max(8, min(WALKED_ROWS, WALKED_BYTES // max(8, self.stride) // 8 * 8))
+            self.scratch_size = 0 if self.route == DIRECT else min(self.n_rows, self.block_rows) * self.stride
+        if self.scratch_size:
+            storage = Buffer()
+            self.scratch = <char*>storage.reserve(threads * self.scratch_size)
+        if self.route == SPARSE and self.n_rows:
+            self.sparse.fill_absent(<double*>self.scratch, threads * self.scratch_size // self.stride)
+        with nogil:
+            return run_tasks(run_block, <void*>self, ceil_div(self.n_rows, self.block_rows), threads)
+
+    cdef void run_block(self, Py_ssize_t start, int thread) noexcept nogil:
+        cdef Py_ssize_t i, tree, n = min(self.block_rows, self.n_rows - start)
+        cdef Py_ssize_t width = self.predictor.walker.n_outputs
+        cdef char* scratch = self.scratch + thread * self.scratch_size
+        for i in range(n * self.starts_afresh):
+            memcpy(self.scores + (start + i) * width, &self.predictor.intercept[0], width * sizeof(double))
+        if self.route == SWEPT:
+            self.sweeper.encode(self.columns, start, n, <uint8_t*>scratch)
+            for tree in range(self.first_tree, self.end_tree):
+                self.sweeper.add(tree, <uint8_t*>scratch, n, self.scores + start * width)
+        elif self.route == DIRECT:
+            self.walk(self.matrix + start * self.stride, start, n)
+        elif self.route == STAGED:
+            self.columns.read_rows(start, n, <double*>scratch, self.stride // sizeof(double))
+            self.walk(scratch, start, n)
+        else:
+            self.sparse.scatter(start, n, <double*>scratch, False)
+            self.walk(scratch, start, n)
+            self.sparse.scatter(start, n, <double*>scratch, True)
+
+    cdef void walk(self, const char* rows, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
+        cdef int32_t reached[WALKED_ROWS]
+        cdef bint direct = self.route == DIRECT
+        cdef Py_ssize_t i, tree, width = self.predictor.walker.n_outputs
+        if n < FEW_ROWS and self.leaves == NULL:
+            for i in range(n):
+                self.predictor.walker.add_row(self.first_tree, self.end_tree, rows + i * self.stride,
+                                              direct and self.single, direct, self.scores + (start + i) * width)
+            return
+        for tree in range(self.first_tree, self.end_tree):
+            self.predictor.walker.walk(tree, rows, self.stride, n, direct and self.single, direct, reached)
+            if self.leaves == NULL:
+                self.predictor.walker.add(tree, reached, n, self.scores + start * width)
+                continue
+            for i in range(n):
+                self.leaves[(start + i) * self.end_tree + tree] = (
+                    self.predictor.walker.node_of_step[reached[i]] - self.predictor.walker.trees[tree].root)
+
+
+@cython.final
+cdef class SparseRows:
+    """Spread a CSR matrix's rows over dense rows of features, which are in order of their source columns."""
+
+    cdef const int64_t[::1] starts, first_feature
+    cdef const int32_t[::1] columns
+    cdef const double[::1] values
+    cdef double[::1] blank
+    cdef Transforms transforms
+
+    def __init__(self, matrix, Transforms transforms, first_feature, double absent):
+        rows = matrix.tocsr()
+        self.starts, self.columns = rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False)
+        self.values = np.ascontiguousarray(rows.data, np.float64)
+        self.transforms, self.first_feature = transforms, first_feature
+        self.blank = np.full(transforms.n_features + 1, absent)
+        cdef Py_ssize_t feature
+        for feature in range(transforms.n_features):
+            transforms.apply(feature, &self.blank[feature], 1)
+
+    cdef void fill_absent(self, double* rows, Py_ssize_t n) noexcept:
+        cdef Py_ssize_t i
+        for i in range(n):
+            memcpy(rows + i * self.blank.shape[0], &self.blank[0], self.blank.shape[0] * sizeof(double))
+
+    cdef void scatter(self, Py_ssize_t start, Py_ssize_t n, double* rows, bint undo) noexcept nogil:
+        cdef Py_ssize_t row, entry, feature, column
+        for row in range(start, start + n):
+            for entry in range(self.starts[row], self.starts[row + 1]):
+                column = self.columns[entry]
+                for feature in range(self.first_feature[column], self.first_feature[column + 1]):
+                    rows[feature] = self.blank[feature] if undo else self.values[entry]
+                    if not undo and self.transforms.operation[feature]:
+                        self.transforms.apply(feature, rows + feature, 1)
+            rows += self.blank.shape[0]
+
+
+cdef void run_block(void* batch, Py_ssize_t block, int thread) noexcept nogil:
+    (<Batch>batch).run_block(block * (<Batch>batch).block_rows, thread)
+
+
+cdef void* address(array) except? NULL:
+    """Of a C-ordered array that the caller keeps alive. A typed view would cost a one-row call dearly."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_WRITABLE)
+    PyBuffer_Release(&view)
+    return view.buf

@@ -1,0 +1,1 @@
+"""Own the training rows, and give out only their nodes' histograms."""

@@ -1,0 +1,91 @@
+"""The shard for a dense table."""
+import numpy as np
+
+from boost._core.buffer import aligned_zeros
+from boost._core.shards.bundling import bundle_features
+from boost._core.shards.codes import PanelCodes
+
+cimport cython
+from libc.stdint cimport int64_t, uint32_t
+
+from boost._core.buffer cimport Buffer
+from boost._core.kernels cimport simd
+from boost._core.parallel cimport ceil_div
+from boost._core.shards.local cimport LocalShard
+from boost._core.shards.panels cimport Panel
+from boost._core.shards.partition cimport Partition
+from boost._core.shards.shard cimport Visitor
+from boost._core.types cimport FeatureSums, padded
+
+cdef enum:
+    MIN_PANEL_WIDTH = 4
+    MIN_SHARED_ROWS = 256
+    # Dividing by rows pays if the nodes of a typical tree's last level are still large enough to share.
+    SHARED_NODES = 64
+
+
+@cython.final
+cdef class DenseShard(LocalShard):
+    """Each block is a panel. In a histogram, its features follow each other with cumulative sums for each
+    channel in turn: gradient, Hessian and, if rows are counted, count."""
+
+    cdef list panel_list
+    cdef Buffer panel_storage
+    cdef void** panels
+    cdef int64_t[:, ::1] cells
+    cdef int[::1] features, n_cells
+
+    def __init__(self, Partition partition, binned, bint counted, int threads):
+        super().__init__(partition, counted, threads)
+        n_bins, bundles = binned.n_bins, bundle_features(binned.codes, binned.n_codes)
+        # A panel's cells should about fit in L1. Cores with AVX-512 have the caches for twice as many.
+        n_panels = ceil_div(len(bundles), 32 if simd.vector_bytes == 64 else 16)
+        # Threads must exchange either rows or histograms, so they divide up whichever is the larger.
+        shared_rows = max(MIN_SHARED_ROWS, sum([bundle.n_codes for bundle in bundles]) // 4)
+        if binned.n_rows < SHARED_NODES * shared_rows and len(bundles) >= threads * MIN_PANEL_WIDTH:
+            n_panels = ceil_div(n_panels, threads) * threads
+        else:
+            self.min_shared_rows = shared_rows
+        self.cycles_per_row = len(bundles)
+
+        # Bundles come in order of size, so dealing them out evens the panels' work.
+        self.panel_list = [Panel(bundles[first::n_panels], n_bins, threads) for first in range(n_panels)]
+        self.panel_storage = Buffer()
+        self.panels = <void**>self.panel_storage.reserve(n_panels * sizeof(void*))
+        cdef Py_ssize_t scratch_size = 0
+        for index, panel in enumerate(self.panel_list):
+            self.panels[index] = <void*>panel
+            scratch_size = max(scratch_size, (<Panel>panel).scratch_size())
+        self.cells = aligned_zeros((threads, scratch_size), np.int64)
+
+        blocks = [panel.features for panel in self.panel_list]
+        self.features = np.array([feature for block in blocks for feature in block], np.intc)
+        self.n_cells = np.array([padded(n_bins[feature]) for feature in self.features], np.intc)
+        sizes = [(2 + counted) * sum([padded(n_bins[feature]) for feature in block]) for block in blocks]
+        self.lay_out(np.cumsum([0] + [len(block) for block in blocks]), sizes, n_bins.sum(), threads)
+
+    def partition_by_panels(self, codes):
+        """Let go of the codes by feature, for the most part."""
+        places = {feature: column for panel in self.panel_list for feature, column in panel.columns().items()}
+        self.partition.codes = PanelCodes(codes, places)
+
+    def order_by_feature(self):
+        """A histogram's positions in an order that does not depend on how the features were bundled."""
+        sizes = np.asarray(self.n_cells) * (2 + self.words.counted)
+        return np.argsort(np.repeat(self.features, sizes), kind="stable")
+
+    cdef void add_rows(self, int block, const uint32_t* rows, Py_ssize_t n, bint add, int thread,
+                       double* out) noexcept nogil:
+        (<Panel>self.panels[block]).add_rows(rows, n, self.words, add, &self.cells[thread, 0], out)
+
+    cdef void show(self, int block, const double* cells, int _thread, int child, Visitor visitor,
+                   void* context) noexcept nogil:
+        cdef FeatureSums sums
+        cdef int slot, n
+        for slot in range(self.block_starts[block], self.block_starts[block + 1]):
+            n = self.n_cells[slot]
+            sums = FeatureSums(self.features[slot], n, cells, cells + n, NULL)
+            if self.words.counted:
+                sums.count = cells + 2 * n
+            visitor(context, child, &sums)
+            cells += (2 + self.words.counted) * n

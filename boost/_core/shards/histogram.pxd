@@ -1,0 +1,35 @@
+from boost._core.buffer cimport Buffer
+from boost._core.shards.shard cimport Family, Shard, Visitor
+
+# How one family's histograms come about.
+cdef struct Plan:
+    int built  # which child is summed from its rows; the other is the parent minus that one
+    Py_ssize_t n_rows  # of the built child
+    double* sums[2]  # where each child's are kept; NULL if they are not
+    const double* parent
+    # Sums over shares of the built child's rows, made ahead of the visit. The first is sums[built].
+    int first_part
+    int n_parts
+
+
+cdef class HistogramShard(Shard):
+    cdef int threads
+    cdef Py_ssize_t[::1] offsets
+    cdef Py_ssize_t size
+    cdef double[:, :, ::1] scratch
+    cdef list allocations
+    cdef Buffer free_storage, node_storage, plan_storage, part_storage
+    cdef int n_allocated, n_free, n_families, n_parts
+    cdef Plan* plans
+    cdef double** parts
+    cdef const Family* families
+
+    cdef int lay_out(self, block_starts, block_sizes, Py_ssize_t n_bins, int threads) except -1
+    cdef int allocate(self) except -1
+    cdef double* acquire(self) except NULL nogil
+    cdef void give_back(self, double* sums) noexcept nogil
+    cdef int plan(self, const Family* families, int n_families, int n_nodes) except -1 nogil
+    cdef int assign_memory(self) except -1 nogil
+    cdef void build(self, int node, int block, int thread, double* out) noexcept nogil
+    cdef void show(self, int block, const double* sums, int thread, int child, Visitor visitor,
+                   void* context) noexcept nogil

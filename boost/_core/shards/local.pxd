@@ -1,0 +1,27 @@
+from libc.stdint cimport uint32_t
+
+from boost._core.shards.fixed_point cimport Words
+from boost._core.shards.histogram cimport HistogramShard
+from boost._core.shards.partition cimport Cursor, Partition
+
+cdef enum:
+    # Rows may be fetched this far ahead, so a list of rows is readable this far past its end.
+    PREFETCH_ROWS = 24
+
+
+cdef class LocalShard(HistogramShard):
+    cdef Partition partition
+    cdef Words words
+    cdef const float[::1] gradient, hessian
+    cdef bint sampled, was_sampled
+    cdef uint32_t[:, ::1] row_lists
+    cdef Py_ssize_t min_shared_rows
+    cdef double cycles_per_row
+    cdef object peers, common_order
+
+    cdef void choose_children(self) noexcept nogil
+    cdef int pool_with_peers(self) except -1
+    cdef void build_part(self, Py_ssize_t task, int thread) noexcept nogil
+    cdef void build_chunks(self, int node, Cursor cursor, int block, int thread, double* out) noexcept nogil
+    cdef void add_rows(self, int block, const uint32_t* rows, Py_ssize_t n, bint add, int thread,
+                       double* out) noexcept nogil

@@ -1,0 +1,112 @@
+"""What the shards for rows in this process's memory have in common."""
+import numpy as np
+
+from boost._core.parallel cimport run_tasks
+from boost._core.shards.fixed_point cimport ROWS_PER_FLUSH, Units
+from boost._core.shards.histogram cimport Plan
+from boost._core.shards.shard cimport Family
+from boost._core.types cimport Node, Sums
+
+
+cdef class LocalShard(HistogramShard):
+    """Knows each row's node and rounded derivatives. A subclass stores the bins, and can `add_rows`.
+
+    A node with `min_shared_rows` has its rows divided among the threads; smaller ones go block by block.
+    """
+
+    def __init__(self, Partition partition, bint counted, int threads):
+        self.partition, self.words = partition, Words(partition.n_rows, counted, partition.threads)
+        self.row_lists = np.zeros((threads, ROWS_PER_FLUSH + 2 * PREFETCH_ROWS), np.uint32)
+        self.min_shared_rows = partition.n_rows + 1
+
+    def load(self, const float[::1] gradient, const float[::1] hessian, bint sampled):
+        """Name the next tree's derivatives. `sampled` says that some Hessians are zero."""
+        self.gradient, self.hessian, self.sampled = gradient, hessian, sampled
+
+    def share(self, peers):
+        """Make the sums cover the peers' rows too. Each of them must have the same bins, and grow the same trees."""
+        self.peers, self.common_order = peers, self.order_by_feature()
+
+    cdef Sums start_tree(self, Units units) except *:
+        with nogil:
+            self.partition.start(&self.hessian[0] if self.sampled or self.was_sampled else NULL)
+        self.was_sampled = self.sampled
+        cdef Sums total = self.words.fill(&self.gradient[0], &self.hessian[0], units)
+        if self.peers is not None:
+            total.gradient, total.hessian, total.count = self.peers.sum(
+                np.array([total.gradient, total.hessian, total.count]))
+        return total
+
+    cdef int prepare(self, const Node* nodes, int n_nodes, const Family* families,
+                     int n_families) except -1 nogil:
+        if families[0].parent >= 0:
+            self.partition.divide(nodes, n_nodes, families, n_families)
+        self.plan(families, n_families, n_nodes)
+        self.choose_children()
+        self.assign_memory()
+        run_tasks(build_part, <void*>self, self.n_parts * self.n_blocks, self.threads)
+        if self.peers is not None and self.size:
+            with gil:
+                self.pool_with_peers()
+        return 0
+
+    cdef int pool_with_peers(self) except -1:
+        """Add the peers' histograms of the whole batch to the first parts of ours, in one exchange."""
+        parts = [np.asarray(<double[:self.size]>self.parts[part]) for part in range(self.n_parts)]
+        ours = np.array([sum(parts[first:first + self.partition.threads]).take(self.common_order)
+                         for first in range(0, self.n_parts, self.partition.threads)])
+        for first, sums, own in zip(parts[::self.partition.threads], self.peers.sum(ours), ours):
+            first[self.common_order] += sums - own
+        return 0
+
+    cdef void choose_children(self) noexcept nogil:
+        """Build the child with fewer rows; among peers, who count differently, the lighter one, ahead of time."""
+        cdef Py_ssize_t other
+        cdef Plan* plan
+        cdef int family
+        for family in range(self.n_families):
+            plan = &self.plans[family]
+            if self.peers is not None:
+                plan.built, plan.n_parts = self.families[family].lighter, self.partition.threads
+                continue
+            plan.n_rows = self.partition.count(self.families[family].children[0])
+            if self.families[family].parent >= 0:
+                other = self.partition.count(self.families[family].children[1])
+                plan.built, plan.n_rows = other < plan.n_rows, min(other, plan.n_rows)
+            if plan.n_rows >= self.min_shared_rows and self.partition.threads > 1:
+                plan.n_parts = self.partition.threads
+
+    cdef double cost(self, int family) noexcept nogil:
+        cdef Py_ssize_t n_rows = 0 if self.plans[family].n_parts else self.plans[family].n_rows
+        return 2 * self.size + 250 * self.block_starts[self.n_blocks] + n_rows * self.cycles_per_row
+
+    cdef void build(self, int node, int block, int thread, double* out) noexcept nogil:
+        self.build_chunks(node, Cursor(0, self.partition.n_chunks, 0), block, thread, out)
+
+    cdef void build_part(self, Py_ssize_t task, int thread) noexcept nogil:
+        # Tasks go share by share, so that a thread starts on the chunks that it has just partitioned.
+        cdef Py_ssize_t n_shared = self.n_parts // self.partition.threads, n_chunks = self.partition.n_chunks
+        cdef Py_ssize_t share = task // (n_shared * self.n_blocks), block = task % self.n_blocks
+        cdef Py_ssize_t part = task // self.n_blocks % n_shared * self.partition.threads + share
+        cdef const Plan* plan = self.plans
+        while part >= plan.first_part + plan.n_parts:
+            plan += 1
+        self.build_chunks(
+            self.families[plan - self.plans].children[plan.built],
+            Cursor(n_chunks * share // plan.n_parts, n_chunks * (share + 1) // plan.n_parts, 0),
+            block, thread, self.parts[part] + self.offsets[block])
+
+    cdef void build_chunks(self, int node, Cursor cursor, int block, int thread, double* out) noexcept nogil:
+        cdef uint32_t* rows = &self.row_lists[thread, 0]
+        cdef bint add = False
+        while not add or cursor.chunk < cursor.end_chunk:
+            self.add_rows(block, rows, self.partition.gather(node, &cursor, ROWS_PER_FLUSH, rows), add, thread, out)
+            add = True
+
+    cdef void add_rows(self, int block, const uint32_t* rows, Py_ssize_t n, bint add, int thread,
+                       double* out) noexcept nogil:
+        """Write, or add, one block of the histogram of up to ROWS_PER_FLUSH rows."""
+
+
+cdef void build_part(void* shard, Py_ssize_t task, int thread) noexcept nogil:
+    (<LocalShard>shard).build_part(task, thread)

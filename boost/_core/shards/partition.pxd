@@ -1,0 +1,50 @@
+cimport cython
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
+
+from boost._core.buffer cimport Buffer
+from boost._core.shards.codes cimport Codes
+from boost._core.shards.shard cimport Family
+from boost._core.types cimport Node
+
+# A node's rows within one chunk: a stretch of that chunk's `order`.
+cdef struct Span:
+    uint32_t start
+    uint32_t count
+
+# How far `Partition.gather` has come.
+cdef struct Cursor:
+    Py_ssize_t chunk
+    Py_ssize_t end_chunk
+    Py_ssize_t offset
+
+
+@cython.final
+cdef class Partition:
+    cdef Codes codes
+    cdef const int[::1] n_bins
+    cdef int threads
+    cdef Py_ssize_t n_rows, n_chunks, chunk_rows
+    cdef uint16_t[:, ::1] order
+    cdef uint32_t[::1] n_sampled
+    cdef Buffer span_storage, count_storage, divided_storage
+    cdef Span* spans
+    cdef uint8_t* divided
+    cdef Py_ssize_t capacity
+    # The arguments of the call in progress.
+    cdef const float* hessian
+    cdef const Node* nodes
+    cdef const Family* families
+    cdef int n_nodes, n_families
+    cdef int32_t* node_of_row
+    cdef int64_t* counts
+
+    cdef int reserve(self, Py_ssize_t n_nodes) except -1 nogil
+    cdef int start(self, const float* hessian) except -1 nogil
+    cdef void sample_chunk(self, Py_ssize_t chunk) noexcept nogil
+    cdef int divide(self, const Node* nodes, int n_nodes, const Family* families,
+                    int n_families) except -1 nogil
+    cdef void divide_span(self, Py_ssize_t chunk, int node, bint settle, int thread) noexcept nogil
+    cdef void settle_chunk(self, Py_ssize_t chunk, int thread) noexcept nogil
+    cdef void settle_spans(self, Py_ssize_t chunk, bint resume, int64_t* counts, int thread) noexcept nogil
+    cdef Py_ssize_t count(self, int node) noexcept nogil
+    cdef Py_ssize_t gather(self, int node, Cursor* cursor, Py_ssize_t limit, uint32_t* rows) noexcept nogil

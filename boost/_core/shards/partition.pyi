@@ -1,0 +1,6 @@
+from boost._core.shards.codes import Codes
+from boost._typing import Array, Floats
+
+class Partition:
+    def __init__(self, codes: Codes, n_bins: Array, threads: int) -> None: ...
+    def settle(self, nodes: Array, node_of_row: Array) -> Floats: ...

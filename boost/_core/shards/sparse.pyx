@@ -1,0 +1,138 @@
+"""The shard for a sparse table: its work follows the non-zeros, not rows times columns."""
+import numpy as np
+
+from boost._core.buffer import aligned_zeros
+
+cimport cython
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
+from libc.string cimport memset
+
+from boost._core.intrinsics cimport prefetch
+from boost._core.shards.local cimport PREFETCH_ROWS, LocalShard
+from boost._core.shards.partition cimport Partition
+from boost._core.shards.shard cimport Visitor
+from boost._core.types cimport LANES, FeatureSums, Sums, padded
+
+cdef enum:
+    BLOCK_CELLS = 60000
+
+
+@cython.final
+cdef class SparseShard(LocalShard):
+    """Each block is a range of features, whose entries are stored row by row as the cells that they add to.
+
+    A block of a histogram starts with a cell for all the node's rows. Then each feature has a cell for each of
+    its codes but the zero bin, which gets whatever is left. A cell's channels lie side by side.
+    """
+
+    cdef const int[::1] n_bins, n_codes
+    cdef const uint16_t[::1] zero_bins
+    cdef int64_t[:, ::1] row_starts
+    cdef uint32_t[::1] entries
+    cdef double[:, :, ::1] cumulative
+    cdef int n_channels
+
+    def __init__(self, Partition partition, binned, bint counted, int threads):
+        super().__init__(partition, counted, threads)
+        self.n_bins, self.n_codes, self.zero_bins = binned.n_bins, binned.n_codes, binned.zero_bins
+        self.n_channels, self.cycles_per_row = 2 + counted, 2.0 * len(binned.codes) / binned.n_rows
+        first_cells = np.concatenate([[0], np.cumsum(binned.n_codes - 1, dtype=np.int64)])
+        n_features, n_cells = len(binned.n_bins), first_cells[len(binned.n_bins)]
+        # Every block has a pointer per row, so there are no more of them than a row has entries.
+        n_blocks = threads * max(1, min(n_cells // BLOCK_CELLS, len(binned.codes) // binned.n_rows // 4) // threads)
+        work = np.cumsum(np.diff(binned.starts) + 40 * binned.n_codes)
+        cuts = np.searchsorted(work, np.arange(n_blocks) * work[n_features - 1] // n_blocks)
+        starts = np.unique(np.concatenate([cuts, [n_features]]))
+        self.lay_out(starts, (np.diff(first_cells[starts]) + 1) * self.n_channels, binned.n_bins.sum(), threads)
+        self.cumulative = aligned_zeros((threads, 3, padded(binned.n_codes.max()) + LANES))
+        self.row_starts = np.zeros((self.n_blocks, binned.n_rows + 2), np.int64)
+        self.entries = np.empty(len(binned.codes) + 1, np.uint32)
+        for block in range(self.n_blocks):
+            self.transpose(block, binned.starts, binned.rows, binned.codes)
+
+    cdef void transpose(self, int block, const int64_t[::1] starts, const int32_t[::1] rows,
+                        const uint16_t[::1] codes) noexcept:
+        """A counting sort of a block's entries by row, which leaves out those in the zero bin."""
+        cdef int64_t* row_starts = &self.row_starts[block, 0]
+        cdef Py_ssize_t feature, entry, row, first_cell = 1
+        cdef int first = self.block_starts[block], end = self.block_starts[block + 1], zero
+        for feature in range(first, end):
+            for entry in range(starts[feature], starts[feature + 1]):
+                row_starts[rows[entry] + 2] += codes[entry] != self.zero_bins[feature]
+        row_starts[0] = row_starts[1] = starts[first]
+        for row in range(self.partition.n_rows):
+            row_starts[row + 2] += row_starts[row + 1]
+        for feature in range(first, end):
+            zero = self.zero_bins[feature]
+            for entry in range(starts[feature], starts[feature + 1]):
+                if codes[entry] != zero:
+                    self.entries[row_starts[rows[entry] + 1]] = first_cell + codes[entry] - (codes[entry] > zero)
+                    row_starts[rows[entry] + 1] += 1
+            first_cell += self.n_codes[feature] - 1
+
+    cdef void add_rows(self, int block, const uint32_t* rows, Py_ssize_t n, bint add, int _thread,
+                       double* out) noexcept nogil:
+        cdef const int64_t* row_starts = &self.row_starts[block, 0]
+        cdef const uint32_t* entries = &self.entries[0]
+        cdef Py_ssize_t i, entry, n_channels = self.n_channels
+        cdef Sums row
+        if not add:
+            memset(out, 0, (self.offsets[block + 1] - self.offsets[block]) * sizeof(double))
+        for i in range(n):
+            prefetch(row_starts + rows[i + PREFETCH_ROWS])
+            prefetch(entries + row_starts[rows[i + PREFETCH_ROWS // 2]])
+            row = self.words.value(rows[i])
+            add_row(out, row, n_channels)
+            if n_channels == 2:
+                for entry in range(row_starts[rows[i]], row_starts[rows[i] + 1]):
+                    add_row(out + 2 * <size_t>entries[entry], row, 2)
+            else:
+                for entry in range(row_starts[rows[i]], row_starts[rows[i] + 1]):
+                    add_row(out + 3 * <size_t>entries[entry], row, 3)
+
+    cdef void show(self, int block, const double* cells, int thread, int child, Visitor visitor,
+                   void* context) noexcept nogil:
+        """A feature with no entry in the node has no cut to offer, and is passed over."""
+        cdef double* gradient = &self.cumulative[thread, 0, 0]
+        cdef double* hessian = &self.cumulative[thread, 1, 0]
+        cdef double* count = &self.cumulative[thread, 2, 0]
+        cdef FeatureSums sums = FeatureSums(0, 0, gradient, hessian, NULL)
+        cdef const double* totals = cells
+        cdef Py_ssize_t cell, n, step = self.n_channels
+        cdef int feature, zero
+        if step == 3:
+            sums.count = count
+        cells += step
+        for feature in range(self.block_starts[block], self.block_starts[block + 1]):
+            n, zero, cell = self.n_codes[feature] - 1, self.zero_bins[feature], 0
+            while cell < n and cells[step * cell + 1] == 0:
+                cell += 1
+            if cell < n:
+                cumulate(cells, step, n, zero, totals[0], gradient)
+                cumulate(cells + 1, step, n, zero, totals[1], hessian)
+                if step == 3:
+                    cumulate(cells + 2, step, n, zero, totals[2], count)
+                sums.feature, sums.n_cells = feature, self.n_bins[feature]
+                visitor(context, child, &sums)
+            cells += step * n
+
+
+cdef inline void add_row(double* cell, Sums row, const int n_channels) noexcept nogil:
+    cdef double gradient = cell[0] + row.gradient, hessian = cell[1] + row.hessian
+    cell[0], cell[1] = gradient, hessian
+    if n_channels == 3:
+        cell[2] += 1
+
+
+cdef inline void cumulate(const double* cells, Py_ssize_t step, Py_ssize_t n, Py_ssize_t zero, double total,
+                          double* out) noexcept nogil:
+    """Running sums over n + 1 codes: from the bottom below the zero bin, and from the top down to it."""
+    cdef double below = 0
+    cdef Py_ssize_t code
+    for code in range(zero):
+        below += cells[step * code]
+        out[code] = below
+    out[n] = total
+    for code in reversed(range(zero, n)):
+        total -= cells[step * code]
+        out[code] = total

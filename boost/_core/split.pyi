@@ -1,7 +1,0 @@
-from typing import Any
-
-from boost._core.shard import Shard
-from boost._typing import Array
-
-class SplitFinder:
-    def __init__(self, shard: Shard, n_bins: Array, settings: Any, threads: int) -> None: ...
