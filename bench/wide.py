@@ -16,11 +16,24 @@ from scipy import sparse
 PEERS = ("xgboost", "lightgbm")
 LIBRARIES = ("boost", *PEERS)
 ROWS, COLUMNS = 100_000, 30
-PEER_SCRIPT = """
-import sys, pandas, {0}
-table = pandas.read_csv(sys.argv[1])
-{0}.{1}(n_estimators=100, max_depth=6, {2}).fit(table.drop(columns="y"), table["y"])
+PEER_TRAINING = """
+import sys, pickle, pandas, {library}
+X = pandas.read_csv(sys.argv[1])
+y, model = X.pop("y"), {library}.{estimator}
+if {validated}:
+    n = len(y) * 4 // 5
+    print(model.fit(X[:n], y[:n]).score(X[n:], y[n:]))
+pickle.dump(model.fit(X, y), open("{library}.pickle", "wb"))
 """
+PEER_PREDICTING = """
+import sys, pickle, pandas
+X = pandas.read_csv(sys.argv[1]).drop(columns="y")
+pandas.Series(pickle.load(open("{library}.pickle", "rb")).predict(X)).to_csv("out.csv", index=False)
+"""
+PEER_ESTIMATORS = {
+    "xgboost": "XGBRegressor(n_estimators=100, max_depth=6)",
+    "lightgbm": "LGBMRegressor(n_estimators=100, max_depth=6, num_leaves=64)",
+}
 
 
 def fits(rows=ROWS, columns=COLUMNS, classes=2, convert=None, each=None, **settings):
@@ -38,7 +51,15 @@ def predictions(rows, convert=np.asarray, method="predict", **settings):
     return {lib: partial(getattr(model, method), split.X_test) for lib, model in models.items()}
 
 
-def validated():
+def served(rows):
+    """The fitted model itself, beside the peers' quickest calls."""
+    split = data.synthetic(ROWS, COLUMNS, 0)
+    ours, xgb, lgb = (make(lib, split.task).fit(split.X, split.y) for lib in LIBRARIES)
+    methods = ours.model_.predict, xgb.get_booster().inplace_predict, lgb.booster_.predict
+    return {lib: partial(method, split.X_test[:rows]) for lib, method in zip(LIBRARIES, methods, strict=True)}
+
+
+def watched():
     split = data.synthetic(ROWS, COLUMNS)
     watch = {"X": split.X, "y": split.y, "eval_set": [(split.X_test, split.y_test)]}
     return {
@@ -48,18 +69,27 @@ def validated():
     }
 
 
-def command_line(folder):
-    """From a CSV file to a model, in a new process. The peers read it with pandas."""
+def command_line(folder, validated=False, predicts=False):
+    """From a CSV file to a model file or to predictions, in a new process. The peers' scripts use pandas."""
     split, path = data.synthetic(500_000, COLUMNS, 0), Path(folder, "rows.csv")
-    pd.DataFrame(split.X).add_prefix("x").assign(y=split.y).to_csv(path, index=False)
-    ours = ["-m", "boost", "train", path, "--target", "y", "-o", path.with_suffix(".boost")]
-    commands = {
-        "boost": [*ours, "--n-estimators", "100", "--max-depth", "6"],
-        "xgboost": ["-c", PEER_SCRIPT.format("xgboost", "XGBRegressor", ""), path],
-        "lightgbm": ["-c", PEER_SCRIPT.format("lightgbm", "LGBMRegressor", "num_leaves=64"), path],
-    }
-    run = partial(subprocess.run, check=True, capture_output=True, cwd=folder)
-    return {library: partial(run, [sys.executable, *command]) for library, command in commands.items()}
+    if not path.exists():
+        pd.DataFrame(split.X).add_prefix("x").assign(y=split.y).to_csv(path, index=False)
+
+    def calls(ours, script):
+        commands = {"boost": ["-m", "boost", *ours]} | {
+            peer: ["-c", script.format(library=peer, estimator=estimator, validated=validated), path]
+            for peer, estimator in PEER_ESTIMATORS.items()
+        }
+        run = partial(subprocess.run, check=True, capture_output=True, cwd=folder)
+        return {library: partial(run, [sys.executable, *command]) for library, command in commands.items()}
+
+    settings = ["--n-estimators", "100", "--max-depth", "6", "--cv", "0.2" if validated else "none"]
+    training = calls(["train", path, "--target", "y", "-o", "model.boost", *settings], PEER_TRAINING)
+    if not predicts:
+        return training
+    for train in training.values():
+        train()
+    return calls(["predict", "model.boost", path, "-o", "out.csv"], PEER_PREDICTING)
 
 
 def squared(y, raw):
@@ -105,7 +135,7 @@ def cases(folder):
         "100 classes, 10 rounds": partial(fits, 20_000, classes=100, rounds=10),
         "monotone constraints": partial(fits, each=monotone),
         "subsampling": partial(fits, sample=0.5),
-        "AUC on a validation set": validated,
+        "AUC on a validation set": watched,
         "custom loss": partial(fits, classes=0, each=custom),
         "one thread": partial(fits, threads=1),
         "predict, 1 row": partial(predictions, 1),
@@ -114,7 +144,11 @@ def cases(folder):
         "predict, frame": partial(predictions, ROWS, pd.DataFrame),
         "predict, 255 leaves": partial(predictions, ROWS, leaves=255),
         "predict probabilities": partial(predictions, ROWS, method="predict_proba"),
-        "command line, 500,000 rows": partial(command_line, folder),
+        "Model, 1 row": partial(served, 1),
+        "Model, 100,000 rows": partial(served, ROWS),
+        "command line, train on 500,000 rows": partial(command_line, folder),
+        "command line, train and validate": partial(command_line, folder, validated=True),
+        "command line, predict": partial(command_line, folder, predicts=True),
     }
 
 

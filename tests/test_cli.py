@@ -101,6 +101,33 @@ def test_a_file_as_people_save_it_gives_the_clean_files_predictions(run, save, t
     assert trained(run, "saved [1].csv") == expected
 
 
+@pytest.mark.parametrize(
+    ("early", "late"),
+    [
+        (["1", "2"], ["1.25", "1.75"]),
+        (["0.5", "2"], ["high", "low"]),
+        (["", ""], ["10", "20"]),
+        (["a", "b"], ['"a"', '"b, ""c"""']),
+        (["2024-01-01", "2024-01-02"], ["2024-01-02 06:00:00", "2024-01-02 18:00:00"]),
+        (["01/02/2024", "02/02/2024"], ["13/02/2024", "14/02/2024"]),
+    ],
+)
+def test_a_column_that_changes_far_down_is_read_as_if_every_row_had_been_seen(run, early, late, tmp_path, monkeypatch):
+    values = early * 20_000 + late * 100
+    lines = [f"{value},{(early + late).index(value)}" for value in values]
+    (tmp_path / "data.csv").write_text("\n".join(["x,spend", *lines]))
+    predictions = trained(run), boost.load("model").to_bytes()
+    monkeypatch.setattr(reading, "SAMPLED_ROWS", reading.ALL_ROWS)
+    assert (trained(run), boost.load("model").to_bytes()) == predictions
+
+
+def test_a_fixed_fit_can_do_without_validation(run):
+    table().to_csv("data.csv", index=False)
+    assert "validate" not in run("train", "data.csv", "--target", "spend", "-o", "quick", *QUICK, "--cv", "none")
+    trained(run)
+    assert boost.load("quick").to_bytes() == boost.load("model").to_bytes()
+
+
 def test_spaces_around_text_count_only_for_a_model_that_knows_them(run):
     clean = table().drop(columns="code")
     padded = clean.assign(city=" " + clean.city + "  ")

@@ -10,6 +10,8 @@ import numpy as np
 
 from boost._limits import MAX_BIN, MAX_DEPTH, MAX_LEAVES, MAX_ROUNDS, MAX_ROWS
 
+DEFAULT_LOSSES = {"regressor": "squared_error", "classifier": "log_loss", "ranker": "ndcg", "survival": "aft"}
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Params:
@@ -47,6 +49,11 @@ class Params:
     device: str = "cpu"
     verbose: Any = "auto"
     callbacks: Any = None
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ClassifierParams(Params):
+    class_weight: Any = None
 
 
 @dataclass(frozen=True)

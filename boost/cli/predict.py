@@ -2,9 +2,12 @@
 
 import argparse
 import csv
-import io
+import os
+import shutil
 import sys
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
@@ -12,7 +15,7 @@ import pyarrow as pa
 from boost._data.kinds import DECIMAL
 from boost._files import replacing
 from boost._loading import load
-from boost.cli.reading import DataFile, write_parquet
+from boost.cli.reading import DataFile, is_parquet, write_parquet
 from boost.model import Model
 
 # A spreadsheet runs a cell that starts with one of these.
@@ -24,26 +27,26 @@ def run(options: argparse.Namespace) -> None:
     only_kept = [name for name in options.keep if name not in model.feature_names]
     source = DataFile.for_model(options, model, options.keep, as_text=only_kept)
     source.verbatim.update(only_kept)
-    tables = _predictions(model, source, options.keep)
-    if options.output is None:
-        output = io.TextIOWrapper(sys.stdout.buffer, "utf-8", newline="")
-        try:
-            _write_csv(output, tables)
-        finally:
-            output.detach()
-        return
-    with replacing(options.output) as path:
-        if options.output.lower().endswith((".parquet", ".pq")):
-            write_parquet(path, tables)
-        else:
-            with open(path, "w", encoding="utf-8", newline="") as file:
-                _write_csv(file, tables)
+    write = write_parquet if is_parquet(options.output or "") else _write_csv
+    with _printing() if options.output is None else replacing(options.output) as path:
+        source.read(lambda batches: write(path, _predictions(model, batches, options.keep)))
 
 
-def _predictions(model: Model, source: DataFile, keep: list[str]) -> Iterator[pa.Table]:
+@contextmanager
+def _printing() -> Iterator[str]:
+    """Give a path to write to, whose contents go to standard output once the block has succeeded."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = os.path.join(folder, "predictions.csv")
+        yield path
+        with open(path, "rb") as file:
+            shutil.copyfileobj(file, sys.stdout.buffer)
+            sys.stdout.flush()
+
+
+def _predictions(model: Model, batches: Iterator[pa.Table], keep: list[str]) -> Iterator[pa.Table]:
     """The kept columns, any probabilities, and last the prediction."""
     n_done = 0
-    for batch in source.batches():
+    for batch in batches:
         X = batch if model.schema.names else batch.drop_columns(keep)
         try:
             predicted = model.predict(X)
@@ -63,16 +66,19 @@ def _predictions(model: Model, source: DataFile, keep: list[str]) -> Iterator[pa
         n_done += batch.num_rows
 
 
-def _write_csv(file: Any, tables: Iterator[pa.Table]) -> None:
-    writer = csv.writer(file, lineterminator="\n")
-    for number, table in enumerate(tables):
-        if number == 0:
-            writer.writerow(map(_inert, table.column_names))
-        columns = [
-            column.to_pylist() if pa.types.is_floating(column.type) else map(_inert, column.to_pylist())
-            for column in table.columns
-        ]
-        writer.writerows(zip(*columns, strict=True))
+def _write_csv(path: str, tables: Iterator[pa.Table]) -> None:
+    with open(path, "w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        for number, table in enumerate(tables):
+            if number == 0:
+                writer.writerow(map(_inert, table.column_names))
+            writer.writerows(zip(*map(_cells, table.columns), strict=True))
+
+
+def _cells(column: pa.ChunkedArray) -> Iterable[Any]:
+    if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
+        return column.cast(pa.string()).to_pylist()  # Arrow spells numbers several times as fast as Python
+    return map(_inert, column.to_pylist())
 
 
 def _inert(value: Any) -> Any:

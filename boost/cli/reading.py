@@ -1,15 +1,14 @@
-"""Read CSV, TSV and Parquet files. DuckDB detects a text file's dialect and types."""
+"""Read a CSV, TSV or Parquet file as Arrow tables."""
 
 import argparse
-import glob
 import itertools
-import json
 import os
 import re
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from functools import partial, reduce
+from typing import Any, TypeVar
 
 import duckdb
 import pyarrow as pa
@@ -20,60 +19,26 @@ import pyarrow.parquet
 from boost._data.kinds import Category
 from boost._data.streams import StreamedTable
 from boost._data.table import Table, as_table
+from boost.cli.text import ALL_ROWS, SAMPLED_ROWS, MisjudgedError, TextFile, tidy
 from boost.model import Model
 
+T = TypeVar("T")
 BATCH_ROWS = 100_000
 STREAMED_BYTES = 200_000_000
-MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "?"]
-# Without BOOLEAN, which would turn labels such as "yes" into "true".
-TYPES = ["BIGINT", "DOUBLE", "TIME", "DATE", "TIMESTAMP", "TIMESTAMPTZ", "VARCHAR"]
-NUMBERS = ("BIGINT", "DOUBLE")
-TITLE_LINES = 12
-FINDINGS = {"Quote": "quote", "Escape": "escape", "DateFormat": "dateformat", "TimestampFormat": "timestampformat"}
-OPTIONS = {
-    "delimiter": "delim",
-    "decimal": "decimal_separator",
-    "skip": "skip",
-    "date_format": "dateformat",
-    "encoding": "encoding",
-}
 
 
 class DataFile:
-    """A file that has the `needed` columns. Those in `as_text` are not converted, so that 007 stays a code."""
+    """A file that must have the `needed` columns. Those in `as_text` are not converted, so that 007 stays a code."""
 
     def __init__(self, options: argparse.Namespace, needed: Collection[str], as_text: Collection[str] = ()) -> None:
-        self.path, self.parquet = options.data, None
+        self.options, self.path, self.needed, self.as_text = options, options.data, needed, as_text
         self.verbatim: set[str] = set()  # text columns that are not tidied
         if not os.path.exists(self.path):
             raise FileNotFoundError(f"there is no file {self.path}")
-        if os.path.isdir(self.path) or self.path.lower().endswith((".parquet", ".pq")):
+        self.parquet: Any = None
+        if os.path.isdir(self.path) or is_parquet(self.path):
             self.parquet = pyarrow.dataset.dataset(self.path, format="parquet")
-            self.names = self.parquet.schema.names
-        else:
-            self.connection = duckdb.connect(config={"autoinstall_known_extensions": False, "TimeZone": "UTC"})
-            self.given = {
-                ours: getattr(options, name) for name, ours in OPTIONS.items() if getattr(options, name) is not None
-            }
-            self.given |= dict(map(_csv_option, options.csv))
-            self.settings: dict[str, Any] = {
-                "header": True,
-                "nullstr": MISSING,
-                "auto_type_candidates": TYPES,
-                "sample_size": -1,
-            } | self.given
-            with self._explained():
-                self._detect(set(needed), as_text)
-        if absent := [name for name in needed if name not in self.names]:
-            hint = "" if self.parquet else ". If that is not its header, give --skip, --delimiter or --encoding"
-            if len(self.names) == 1 and not self.parquet:
-                hint = (
-                    ". It reads as one column, as it does if some lines have more or fewer fields than the header: "
-                    "remove any such line or second header, or give --delimiter and --skip"
-                )
-            raise ValueError(
-                f"{self.path} has no column {absent[0]!r}; its columns are {str(self.names)[1:-1]:.300}{hint}"
-            )
+            self._require_columns(self.parquet.schema.names)
 
     @classmethod
     def for_model(
@@ -87,118 +52,61 @@ class DataFile:
         }
         source = cls(options, [*(model.schema.names or ()), *named, *more], [*levels, *as_text])
         # A model that was fitted in Python may know untidy levels, and tidied values would miss them.
-        source.verbatim = {name for name, known in levels.items() if not _tidy(known).equals(known)}
+        source.verbatim = {name for name, known in levels.items() if not tidy(known).equals(known)}
         return source
 
-    def batches(self) -> Iterator[pa.Table]:
-        """The rows in order, without those that are wholly empty; at least one batch, even if it has none."""
+    def read(self, consume: Callable[[Iterator[pa.Table]], T]) -> T:
+        """Give `consume` the rows in order, in at least one batch. It may have to start over, with other types."""
         with self._explained():
             if self.parquet:
-                reader = self.parquet.scanner(
-                    batch_size=BATCH_ROWS, batch_readahead=1, fragment_readahead=1
-                ).to_reader()
-            else:
-                query = f"SELECT * FROM {self._call('read_csv')} WHERE concat(*COLUMNS(*)) <> ''"
-                reader = self.connection.sql(query, params=self._values()).to_arrow_reader(BATCH_ROWS)
-            is_empty = True
-            for batch in reader:
-                is_empty = False
-                yield pa.Table.from_batches([batch if self.parquet else self._tidied(batch)])
-            if is_empty:
-                yield reader.schema.empty_table()
-
-    def table(self) -> pa.Table:
-        return pa.concat_tables(self.batches())
+                return consume(self._parquet_batches())
+            with suppress(MisjudgedError):
+                return consume(self._guessed_batches())
+            return consume(self._text_batches(ALL_ROWS))
 
     @contextmanager
-    def for_training(self, names: list[str]) -> Iterator[Table]:
-        """Some columns, streamed if the file is large. Text is parsed once, into a temporary Parquet file."""
+    def for_training(self, dropped: Collection[str]) -> Iterator[Table]:
+        """The other columns, streamed if the file is large. Text is parsed once, into a temporary Parquet file."""
         if sum(map(os.path.getsize, self.parquet.files if self.parquet else [self.path])) < STREAMED_BYTES:
-            yield as_table(self.table().select(names))
-        elif self.parquet:
-            yield StreamedTable(self.parquet, names)
-        else:
-            with tempfile.TemporaryDirectory() as folder:
-                path = os.path.join(folder, "rows.parquet")
-                write_parquet(path, self.batches())
-                yield StreamedTable(pyarrow.dataset.dataset(path), names)
+            yield as_table(self.read(pa.concat_tables).drop_columns(list(set(dropped))))
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            if not self.parquet:
+                self.read(partial(write_parquet, os.path.join(folder, "rows.parquet")))
+            rows = self.parquet or pyarrow.dataset.dataset(folder)
+            yield StreamedTable(rows, [name for name in rows.schema.names if name not in dropped])
 
-    def _tidied(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        columns = [
-            _tidy(column) if column.type == pa.string() and name not in self.verbatim else column
-            for name, column in zip(batch.schema.names, batch.columns, strict=True)
-        ]
-        return pa.record_batch(columns, batch.schema)
+    def _parquet_batches(self) -> Iterator[pa.Table]:
+        batches = map(pa.table, self.parquet.to_batches(batch_size=BATCH_ROWS, batch_readahead=1, fragment_readahead=1))
+        yield next(batches, self.parquet.schema.empty_table())
+        yield from batches
 
-    def _detect(self, needed: set[str], as_text: Collection[str]) -> None:
-        """Ask DuckDB what the file is, and ask again with the choices that it does not try by itself."""
-        found = None if "skip" in self.given else self._find_header(needed)
-        found = found or self._sniff()
-        self.names = list(found["types"])
-        self.settings |= {"delim": found["Delimiter"], "skip": found["SkipRows"]}
-        self.settings["types"] = {name: "VARCHAR" for name in as_text if name in self.names} | self.given.get(
-            "types", {}
-        )
-        types = {name: kind for name, kind in found["types"].items() if name not in self.settings["types"]}
+    def _guessed_batches(self) -> Iterator[pa.Table]:
+        """Whatever goes wrong here is judged, and reported, only after detection has seen every row."""
+        try:
+            yield from self._text_batches(SAMPLED_ROWS)
+        except (duckdb.Error, pa.ArrowException, OSError, ValueError) as error:
+            raise MisjudgedError from error
 
-        if "decimal_separator" not in self.given and found["Delimiter"] != "," and "VARCHAR" in types.values():
-            other = self._sniff(decimal_separator=",")["types"]
-            commas = [name for name, kind in types.items() if kind == "VARCHAR" and other[name] in NUMBERS]
-            if commas and (
-                points := [name for name, kind in types.items() if kind == "DOUBLE" and other[name] == "VARCHAR"]
-            ):
-                raise ValueError(
-                    f"column {commas[0]!r} has commas in its numbers and {points[0]!r} has points, so one may separate "
-                    "thousands. Give --decimal, and --csv thousands=CHARACTER if so"
+    def _text_batches(self, n_detected: int) -> Iterator[pa.Table]:
+        text = TextFile(self.options, self.needed, self.as_text, n_detected)
+        self._require_columns(text.names)
+        for batch in text.batches(BATCH_ROWS):
+            columns = [
+                tidy(column) if column.type == pa.string() and name not in self.verbatim else column
+                for name, column in zip(batch.column_names, batch.columns, strict=True)
+            ]
+            yield _without_empty_rows(pa.table(columns, schema=batch.schema))
+
+    def _require_columns(self, names: list[str]) -> None:
+        if absent := [name for name in self.needed if name not in names]:
+            hint = "" if self.parquet else ". If that is not its header, give --skip, --delimiter or --encoding"
+            if len(names) == 1 and not self.parquet:
+                hint = (
+                    ". It reads as one column, as it does if some lines have more or fewer fields than the header: "
+                    "remove any such line or second header, or give --delimiter and --skip"
                 )
-            if commas:
-                self.settings["decimal_separator"] = ","
-                types |= {name: other[name] for name in types}
-
-        for key, option, kind in (
-            ("DateFormat", "dateformat", "DATE"),
-            ("TimestampFormat", "timestampformat", "TIMESTAMP"),
-        ):
-            first, columns = found[key] or "", [name for name in types if types[name] == kind]
-            if columns and option not in self.given and re.match(r"%[dm].%[dm]", first):
-                swapped = first[3:5] + first[2] + first[:2] + first[5:]
-                if self._sniff(**{option: swapped})["types"][columns[0]] == kind:
-                    flag = "--date-format" if kind == "DATE" else "--csv timestampformat"
-                    raise ValueError(
-                        f"the dates in column {columns[0]!r} are ambiguous: the day could come first or second. "
-                        f"Give {flag}='{first}' or {flag}='{swapped}'"
-                    )
-
-        # Every row has now been looked at, on one thread. With the findings spelled out, reading need not look again.
-        dialect = {option: found[key] for key, option in FINDINGS.items() if found[key]}
-        dialect = {option: "" if value == "(empty)" else value for option, value in dialect.items()}
-        columns = found["types"] | types | self.settings.pop("types")
-        self.settings = dialect | self.settings | {"columns": columns, "auto_detect": False}
-
-    def _find_header(self, needed: set[str]) -> dict[str, Any] | None:
-        """A spreadsheet pads a title to the table's width, and it then looks like a header."""
-        for skip in (None, *range(1, TITLE_LINES)):
-            with suppress(duckdb.Error):
-                settings = {} if skip is None else {"skip": skip}
-                names = self._sniff(sample_size=2000, **settings)["types"]
-                if needed <= set(names):
-                    return self._sniff(**settings)
-        return None
-
-    def _sniff(self, **changes: Any) -> dict[str, Any]:
-        cursor = self.connection.execute(f"FROM {self._call('sniff_csv', **changes)}", self._values(**changes))
-        found = dict(zip([column[0] for column in cursor.description], cursor.fetchall()[0], strict=True))
-        return found | {"types": {column["name"]: column["type"] for column in found["Columns"]}}
-
-    def _call(self, function: str, **changes: Any) -> str:
-        """The path and all values are bound as parameters, never written into the query."""
-        return (
-            f"{function}($path, {', '.join(f'{name} = ${name}' for name in self._values(**changes) if name != 'path')})"
-        )
-
-    def _values(self, **changes: Any) -> dict[str, Any]:
-        settings = {name: value for name, value in (self.settings | changes).items() if value != {}}
-        return settings | {"path": glob.escape(os.path.abspath(self.path))}
+            raise ValueError(f"{self.path} has no column {absent[0]!r}; its columns are {str(names)[1:-1]:.300}{hint}")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -214,6 +122,10 @@ class DataFile:
             ) from None
 
 
+def is_parquet(path: str) -> bool:
+    return path.lower().endswith((".parquet", ".pq"))
+
+
 def write_parquet(path: str, tables: Iterator[pa.Table]) -> None:
     first = next(tables)
     with pyarrow.parquet.ParquetWriter(path, first.schema) as writer:
@@ -221,16 +133,7 @@ def write_parquet(path: str, tables: Iterator[pa.Table]) -> None:
             writer.write_table(table)
 
 
-def _tidy(text: pa.Array) -> pa.Array:
-    """Without what cannot be seen: spaces at the ends, and whether an accent is a character of its own."""
-    text = pc.utf8_normalize(pc.utf8_trim_whitespace(text), "NFC")
-    return pc.if_else(pc.is_in(text, pa.array(MISSING)), None, text)
-
-
-def _csv_option(text: str) -> tuple[str, Any]:
-    name, has_value, value = text.partition("=")
-    if not has_value or not re.fullmatch("[a-z_]+", name):
-        raise ValueError(f"--csv takes NAME=VALUE, not {text!r}")
-    with suppress(ValueError):
-        return name, json.loads(value)
-    return name, value
+def _without_empty_rows(table: pa.Table) -> pa.Table:
+    if not all(column.null_count for column in table.columns):
+        return table
+    return table.filter(reduce(pc.or_, map(pc.is_valid, table.columns)))

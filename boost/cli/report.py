@@ -8,6 +8,7 @@ from html import escape
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -47,8 +48,8 @@ def run(options: argparse.Namespace) -> None:
         raise ValueError("the model does not know its target's name; give --target")
     is_text = model.classes is not None and model.classes.dtype == object
     source = DataFile.for_model(options, model, [name], [name] if is_text else [])
-    table = source.table()
-    named = {key: column for key, column in model.arguments.items() if column in source.names and key != "time"}
+    table = source.read(pa.concat_tables)
+    named = {key: column for key, column in model.arguments.items() if column in table.column_names and key != "time"}
     X = table if model.schema.names else table.drop_columns([name])
     target, loss = read_target(model, table, named | {"y": name})
     scores = np.ascontiguousarray(model.predict_raw(X).reshape(table.num_rows, -1)[target.rows].T)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 
 from boost._data.dataset import Reader
 from boost._data.target import Target
+from boost._train.params import DEFAULT_LOSSES, ClassifierParams
 from boost._typing import Floats
 from boost.estimators._base import BoostEstimator
 from boost.losses._ranking import WHOLE_QUERY, mean_over_queries
@@ -24,13 +24,15 @@ class BoostRegressor(RegressorMixin, BoostEstimator):
     of rounds, it fits that many textbook Newton trees.
     """
 
-    loss: Any = "squared_error"
+    loss: Any = DEFAULT_LOSSES["regressor"]
     _kind = "regressor"
 
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None, offset: Any = None, rounds: Any = None
     ) -> float:
         """R². For several quantiles it is that of the middle one."""
+        from sklearn.metrics import r2_score  # which takes as long to import as all the rest
+
         y, sample_weight = self._per_row(X, y=y, sample_weight=sample_weight)
         predictions = self.predict(X, exposure=exposure, offset=offset, rounds=rounds)
         if self.model_.response.link == "sorted":
@@ -44,15 +46,14 @@ class BoostRegressor(RegressorMixin, BoostEstimator):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class BoostClassifier(ClassifierMixin, BoostEstimator):
+class BoostClassifier(ClassifierMixin, ClassifierParams, BoostEstimator):
     """Gradient-boosted trees for two classes, many classes, or a 0/1 column for each of several labels.
 
     With `n_estimators=None` the rounds and every unset parameter are chosen by validation. Given a number
     of rounds, it fits that many textbook Newton trees.
     """
 
-    loss: Any = "log_loss"
-    class_weight: Any = None
+    loss: Any = DEFAULT_LOSSES["classifier"]
     _kind = "classifier"
 
     def predict_proba(self, X: Any, *, exposure: Any = None, offset: Any = None, rounds: int | None = None) -> Floats:
@@ -73,6 +74,8 @@ class BoostClassifier(ClassifierMixin, BoostEstimator):
         self, X: Any, y: Any, sample_weight: Any = None, *, exposure: Any = None, offset: Any = None, rounds: Any = None
     ) -> float:
         """Accuracy."""
+        from sklearn.metrics import accuracy_score
+
         y, sample_weight = self._per_row(X, y=y, sample_weight=sample_weight)
         predictions = self.predict(X, exposure=exposure, offset=offset, rounds=rounds)
         return float(accuracy_score(y, predictions, sample_weight=sample_weight))
@@ -98,7 +101,7 @@ class ScoredByMetric(BoostEstimator):
 class BoostRanker(ScoredByMetric):
     """Gradient-boosted trees that order the rows of each query. `fit` needs `groups`: each row's query."""
 
-    loss: Any = "ndcg"
+    loss: Any = DEFAULT_LOSSES["ranker"]
     _kind = "ranker"
 
     def score(
@@ -113,7 +116,7 @@ class BoostRanker(ScoredByMetric):
 class BoostSurvival(ScoredByMetric):
     """Gradient-boosted trees for the time until an event that some rows have yet to see."""
 
-    loss: Any = "aft"
+    loss: Any = DEFAULT_LOSSES["survival"]
     _kind = "survival"
 
     def fit(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import optimize, special
+import scipy  # which imports its parts on first use
 
 from boost._core.losses.gradients import Derivatives
 from boost._data.target import Target
@@ -27,7 +27,10 @@ class ErrorLaw(NamedTuple):
 
 LAWS = {
     "normal": ErrorLaw(
-        lambda z: -(z**2 + np.log(2 * np.pi)) / 2, lambda z: special.log_ndtr(-z), np.negative, lambda z: 0 * z - 1
+        lambda z: -(z**2 + np.log(2 * np.pi)) / 2,
+        lambda z: scipy.special.log_ndtr(-z),
+        np.negative,
+        lambda z: 0 * z - 1,
     ),
     "logistic": ErrorLaw(
         lambda z: -np.abs(z) - 2 * np.log1p(np.exp(-np.abs(z))),
@@ -117,7 +120,7 @@ class AFT(Objective):
             return target.mean(value), np.array([target.mean(gradient) * shift, target.mean(wider - value) / 1e-6])
 
         bounds = [(start[0] - 20, start[0] + 20), (min(start[1], -5), start[1] + 5)]
-        found = optimize.minimize(loss, start, jac=True, method="SLSQP", bounds=bounds, tol=1e-9).x
+        found = scipy.optimize.minimize(loss, start, jac=True, method="SLSQP", bounds=bounds, tol=1e-9).x
         return float(found[0]), float(np.exp(found[1]))
 
     def _likelihood(self, times: LogTimes, raw: Floats, scale: float) -> tuple[Floats, Floats, Floats]:
