@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -60,9 +61,20 @@ class Forest:
     @classmethod
     def join(cls, forests: Sequence["Forest"]) -> "Forest":
         """One forest with the trees of all, in order of round."""
+        rounds = np.concatenate([forest.tree_round for forest in forests])
+        if np.any(rounds[1:] < rounds[:-1]):
+            return cls._of_trees(forests, np.argsort(rounds, kind="stable"))
         arrays = {name: np.concatenate([getattr(forest, name) for forest in forests]) for name in ARRAYS}
-        joined = cls(forests[0].n_outputs, **arrays)
-        return joined.take(np.argsort(joined.tree_round, kind="stable")) if len(forests) > 1 else joined
+        return cls(forests[0].n_outputs, **arrays)
+
+    @classmethod
+    def _of_trees(cls, forests: Sequence["Forest"], trees: Indices) -> "Forest":
+        """`trees` numbers them through all the forests. Each array is copied once, as models can be large."""
+        arrays = {}
+        for name in ARRAYS:
+            pieces = [piece for forest in forests for piece in forest._by_tree(name)]
+            arrays[name] = np.concatenate([getattr(forests[0], name)[:0], *(pieces[tree] for tree in trees.tolist())])
+        return cls(forests[0].n_outputs, **arrays)
 
     @property
     def n_trees(self) -> int:
@@ -82,12 +94,25 @@ class Forest:
 
     @cached_property
     def value_start(self) -> Array:
-        width = np.where(self.tree_output == VECTOR, self.n_outputs, 1)
-        return starts_of(np.repeat(width, self.tree_size) * (self.feature == LEAF))
+        return starts_of(np.repeat(self._leaf_width, self.tree_size) * (self.feature == LEAF))
 
     @cached_property
     def word_start(self) -> Array:
         return starts_of(self.n_words)
+
+    @property
+    def _leaf_width(self) -> Array:
+        return np.where(self.tree_output == VECTOR, self.n_outputs, 1)
+
+    def _by_tree(self, name: str) -> list[Array]:
+        if name == "values":
+            starts = starts_of((self.tree_size + 1) // 2 * self._leaf_width)
+        elif name == "words":
+            starts = self.word_start[self.tree_start] if len(self.words) else np.zeros(self.n_trees + 1, int)
+        else:
+            starts = self.tree_start if name in NODE_ARRAYS else np.arange(self.n_trees + 1)
+        array = getattr(self, name)
+        return [array[start:end] for start, end in pairwise(starts.tolist())]
 
     def value_owners(self) -> tuple[Indices, Indices]:
         """The node and the output of each of `values`."""
@@ -100,14 +125,7 @@ class Forest:
         return int(np.searchsorted(self.tree_round, round_))
 
     def take(self, trees: Indices) -> "Forest":
-        nodes = stretches(self.tree_start, trees)
-        return replace(
-            self,
-            **{name: getattr(self, name)[nodes] for name in NODE_ARRAYS},
-            **{name: getattr(self, name)[trees] for name in TREE_ARRAYS},
-            values=self.values[stretches(self.value_start[self.tree_start], trees)],
-            words=self.words[stretches(self.word_start[self.tree_start], trees)],
-        )
+        return self._of_trees([self], trees)
 
     def scalar(self) -> "Forest":
         """The same forest, with a tree per output in place of each that has vector leaves."""

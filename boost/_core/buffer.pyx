@@ -7,9 +7,6 @@ cimport cython
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy
 
-cdef enum:
-    CACHE_LINE = 64
-
 
 @cython.final
 cdef class Buffer:
@@ -27,7 +24,7 @@ cdef class Buffer:
         if allocation == NULL:
             with gil:
                 raise MemoryError(f"cannot allocate {capacity:,} bytes")
-        cdef char* data = <char*>allocation + CACHE_LINE - <size_t>allocation % CACHE_LINE
+        cdef char* data = on_cache_line(allocation)
         if self.data != NULL:
             memcpy(data, self.data, self.capacity)
         free(self.allocation)

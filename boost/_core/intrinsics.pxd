@@ -6,14 +6,11 @@ cdef extern from *:
     """
     #if defined(__GNUC__)
     #define boost_prefetch(address) __builtin_prefetch(address)
-    #define boost_prefetch_far(address) __builtin_prefetch(address, 0, 2)
     #else
     #define boost_prefetch(address) ((void)0)
-    #define boost_prefetch_far(address) ((void)0)
     #endif
     """
     void prefetch "boost_prefetch"(const void* address) noexcept nogil
-    void prefetch_far "boost_prefetch_far"(const void* address) noexcept nogil  # into L2 only
 
 
 cdef inline int32_t float_bits(float value) noexcept nogil:

@@ -6,7 +6,9 @@ cdef enum:
     # A loss's formula takes at most this many rows.
     FORMULA_ROWS = 2048
     SWEPT_ROWS = 512
-    COUNTED_ROWS = 256
+    # Input is read this many rows at a time and, where it is stored by row, this many columns.
+    TILE_ROWS = 256
+    STRIP_COLUMNS = 8
     SHAP_ROWS = 128
     # `sum_by_node` takes at most this many rows. It spreads them over copies of each node's pair of sums,
     # because neighbouring rows often share a node and would wait for each other.
@@ -33,8 +35,13 @@ cdef struct CutRules:
     double min_hessian
     double min_count
     double floor  # added to every score: under bounds that exclude 0 a score can be negative
+    double bar  # a feature whose scores are all below this need not be scored
     int direction
     bint plain  # no L1, bounds, direction or count
+
+cdef struct Stretch:
+    int start
+    int end
 
 # Equal buckets over a range of values.
 cdef struct Grid:
@@ -100,8 +107,12 @@ cdef struct Kernels:
                     double* out) noexcept nogil
     double (*score_cuts)(const double* gradient, const double* hessian, const double* count, int n,
                          const CutRules* rules, double* scores) noexcept nogil
+    Stretch (*find_between)(const double* rising, int n, double low, double high) noexcept nogil
     Py_ssize_t (*divide)(const uint16_t* codes, const uint16_t* rows, Py_ssize_t n, uint16_t first_right,
                          uint16_t n_right, uint16_t* front, uint16_t* back) noexcept nogil
+    void (*transpose)(const char* data, bint single, Py_ssize_t stride, const Py_ssize_t* rows, Py_ssize_t start,
+                      Py_ssize_t n, double* out) noexcept nogil
+    Py_ssize_t (*count_equal)(const double* values, Py_ssize_t n, double wanted) noexcept nogil
     bint (*find_buckets)(const double* values, Py_ssize_t n, Grid grid, int32_t* buckets) noexcept nogil
     bint (*count_edges)(const double* values, Py_ssize_t n, const double* edges, int n_edges,
                         int32_t* found) noexcept nogil

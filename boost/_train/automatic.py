@@ -6,11 +6,13 @@ Beside them, the same recipes train on folds, and their held-out loss says when 
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from boost._train.booster import Problem
+from boost._train.crew import Crew
 from boost._train.ensemble import Ensemble, Member, Plan
 from boost._train.job import Job
 from boost._train.params import Settings
@@ -140,7 +142,9 @@ def _pilot(job: Job, base: Settings) -> tuple[Settings, int, float]:
         return base, PILOT_DEPTHS[1], 0.1
     fold, depths = _pilot_fold(job), PILOT_DEPTHS[1:2] if depth_is_set else PILOT_DEPTHS
     n_train, n_held_out = fold.sizes(problem.dataset.target.peers)
-    trials = [_trial(job, fold, base, depth) for depth in depths]
+    at_once, shared = problem.shared_among(len(depths))
+    with Crew(at_once) as crew:  # the deepest takes longest, and starts first
+        trials = crew.map(partial(_trial, replace(job, problem=shared), crew, fold, base), depths[::-1])[::-1]
 
     # Depths count by how near they come to the best, with more benefit of the doubt on fewer rows.
     target, doubt = problem.dataset.target.take(fold.held_out), 0.02 + 0.7 / math.sqrt(n_held_out)
@@ -157,12 +161,12 @@ def _pilot(job: Job, base: Settings) -> tuple[Settings, int, float]:
     return base, depth, round(float(np.clip(distance / WANTED_ROUNDS, MIN_RATE, MAX_RATE)), 2)
 
 
-def _trial(job: Job, fold: Fold, base: Settings, depth: int) -> Trial:
+def _trial(job: Job, crew: Crew, fold: Fold, base: Settings, depth: int) -> Trial:
     settings = _follow(PILOT_RECIPE, base, depth, PILOT_RATE, job)
     member = Member(replace(job.obeying(settings), learning_rate=settings.learning_rate), fold, in_model=False)
     metrics = as_metrics(None, job.problem.loss, job.problem.dataset.target)
     trial = Ensemble(job.problem, Plan([member], PILOT_ROUNDS, PILOT_PATIENCE), {}, metrics, job.seed)
-    trial.boost([job.progress], job.deadline.share(PILOT_TIME))
+    trial.boost([job.progress, lambda *_: crew.has_failed()], job.deadline.share(PILOT_TIME))
     rounds = trial.stopping.best_round
     # A trial that was still gaining when it ended had some way yet to go.
     distance = PILOT_RATE * rounds * (1.5 if rounds > PILOT_ROUNDS - PILOT_PATIENCE else 1)

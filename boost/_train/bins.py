@@ -1,7 +1,6 @@
 """Decide each feature's bins, and put rows in them."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -16,6 +15,8 @@ from boost._core.shards.local import LocalShard
 from boost._core.shards.partition import Partition
 from boost._forest import starts_of
 from boost._peers import ALONE, Peers
+from boost._train.crew import Crew
+from boost._train.params import Settings
 from boost._typing import Array, Floats, Indices
 
 # A feature with at most this many distinct values (or max_bin) has them all counted. Others are sampled.
@@ -42,8 +43,8 @@ class Binned:
     def partition(self, threads: int) -> Partition:
         return Partition(DenseCodes(self.codes), self.n_bins, threads)
 
-    def shard(self, partition: Partition, counted: bool, threads: int) -> LocalShard:
-        return DenseShard(partition, self, counted, threads)
+    def shard(self, partition: Partition, settings: Settings, threads: int) -> LocalShard:
+        return DenseShard(partition, self, settings, threads)
 
 
 class Bins:
@@ -125,9 +126,7 @@ def _sampled_edges(sample: Columns, features: Indices, max_bin: int, threads: in
         return [place_edges(*count_runs(ordered), max_bin) for ordered in values]
 
     batches = np.array_split(features, -(-len(features) // SAMPLED_FEATURES_AT_ONCE))
-    if threads == 1 or peers.size > 1 or sample.n_rows * len(features) < THREADED_CELLS:
-        found = list(map(edges_of, batches))
-    else:
-        with ThreadPoolExecutor(threads) as pool:
-            found = list(pool.map(edges_of, batches))
+    is_threaded = peers.size == 1 and sample.n_rows * len(features) >= THREADED_CELLS
+    with Crew(min(threads, len(batches)) if is_threaded else 1) as crew:
+        found = crew.map(edges_of, batches)
     return dict(zip(features.tolist(), (edges for batch in found for edges in batch), strict=True))

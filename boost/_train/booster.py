@@ -25,6 +25,9 @@ from boost._train.stream_bins import StreamBins
 from boost._typing import Array, Floats, Indices
 from boost.losses._base import Objective
 
+# A round of this many cells takes a thread some tens of milliseconds, with a row's own upkeep counted as cells too.
+SMALL_CELLS, ROW_CELLS = 25_000_000, 50
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -39,6 +42,16 @@ class Problem:
     first_round: int
     threads: int
 
+    def shared_among(self, n_boosters: int) -> tuple[int, "Problem"]:
+        """How many boosters to run side by side, and the problem with the threads that each then has.
+
+        Threads that share a small tree spend much of their time handing over its rows and waiting for each other.
+        """
+        target = self.dataset.target
+        is_small = len(target) * (self.schema.n_columns + ROW_CELLS) * self.loss.n_outputs <= SMALL_CELLS
+        at_once = min(n_boosters, self.threads) if is_small and self.loss.thread_safe and target.peers.size == 1 else 1
+        return at_once, replace(self, threads=self.threads // at_once)
+
 
 class Tree(NamedTuple):
     nodes: Array
@@ -52,7 +65,8 @@ class Booster:
     def __init__(self, problem: Problem, settings: Settings, rows: Indices | None, seed: int) -> None:
         self.problem, self.settings, self.seed = problem, settings, seed
         loss, threads = problem.loss, problem.threads
-        target = problem.dataset.target if rows is None else problem.dataset.target.take(rows)
+        # A copy has its own memo, where a loss keeps working memory.
+        target = replace(problem.dataset.target) if rows is None else problem.dataset.target.take(rows)
         self.intercept = loss.intercept(target) if problem.intercept is None else problem.intercept
         self.features, columns = problem.feature_maker.make(rows, target, self.intercept)
         self.bins = _bins_for(columns).fit(columns, settings.max_bin, threads, target.peers, target.ids)

@@ -8,6 +8,7 @@ import numpy as np
 from boost._data.dataset import Dataset
 from boost._train.booster import Booster, Problem
 from boost._train.callbacks import Callback, Metrics
+from boost._train.crew import Crew
 from boost._train.params import Settings
 from boost._train.stopping import Deadline, EarlyStopping
 from boost._train.validation import Fold
@@ -40,10 +41,14 @@ class Ensemble:
         self, problem: Problem, plan: Plan, eval_sets: Mapping[str, Dataset], metrics: Sequence[Metric], seed: int
     ) -> None:
         self.plan, self.metrics, self.peers = plan, metrics, problem.dataset.target.peers
-        self.boosters = [
-            Booster(problem, member.settings, member.fold and member.fold.train, seed + (index << 32))
-            for index, member in enumerate(plan.members)
-        ]
+        self.at_once, problem = problem.shared_among(len(plan.members))
+
+        def booster(index: int) -> Booster:
+            member = plan.members[index]
+            return Booster(problem, member.settings, member.fold and member.fold.train, seed + (index << 32))
+
+        with Crew(self.at_once) as crew:
+            self.boosters = crew.map(booster, range(len(plan.members)))
         pairs = list(zip(self.boosters, plan.members, strict=True))
         self.in_model = [booster for booster, member in pairs if member.in_model]
         self.held_out = [
@@ -63,13 +68,13 @@ class Ensemble:
             self.starting_value = metrics[-1].measure(self.targets[name], self._scores(name))
 
     def boost(self, callbacks: Sequence[Callback], deadline: Deadline) -> None:
-        for round_ in range(1, self.plan.max_rounds + 1):
-            for booster in self.boosters:
-                booster.add_round()
-            metrics = self._validate(round_)
-            asked_to_stop = [callback(round_, metrics) for callback in callbacks]
-            if self.stopping.is_over(round_) or self.peers.sum(any(asked_to_stop) or deadline.is_near()):
-                break
+        with Crew(self.at_once) as crew:
+            for round_ in range(1, self.plan.max_rounds + 1):
+                crew.map(Booster.add_round, self.boosters)
+                metrics = self._validate(round_)
+                asked_to_stop = [callback(round_, metrics) for callback in callbacks]
+                if self.stopping.is_over(round_) or self.peers.sum(any(asked_to_stop) or deadline.is_near()):
+                    break
 
     def _validate(self, round_: int) -> Metrics:
         metrics: Metrics = {}

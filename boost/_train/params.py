@@ -80,6 +80,11 @@ class Settings:
     random_cuts: int = 0  # if not 0, each feature offers a node only so many cuts, drawn at random
     symmetric: bool = False  # a level's nodes share their cut; needs random_cuts
 
+    @property
+    def column_share(self) -> float:
+        """Of the features, that a node searches."""
+        return self.colsample_bytree * self.colsample_bylevel * self.colsample_bynode
+
     def in_weight_unit(self, unit: float) -> "Settings":
         return replace(self, **{name: getattr(self, name) * unit for name in REGULARISERS})
 

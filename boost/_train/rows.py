@@ -50,7 +50,7 @@ class TrainingRows(Rows):
         self, binned: Binned, target: Target, intercept: Floats, loss: Objective, settings: Settings, threads: int
     ) -> None:
         super().__init__(binned, target, intercept, threads)
-        self.shard = binned.shard(self.partition, settings.min_samples_leaf > 1, threads)
+        self.shard = binned.shard(self.partition, settings, threads)
         self.loss, self.settings = loss, settings
         self.derivatives = Derivatives(loss.n_outputs, len(target), self.weight, threads, target.ids)
         if target.peers.size > 1:

@@ -13,6 +13,7 @@ from boost._core.shards.sparse import SparseShard
 from boost._forest import starts_of, stretches
 from boost._peers import ALONE, Peers
 from boost._train.bins import BYTE_CODES, COUNTED_VALUES, Binned, Bins, sample_rows
+from boost._train.params import Settings
 from boost._typing import Array, Floats
 
 # With an entry in at least one cell of so many, a byte per cell is little memory and the quicker to train on.
@@ -30,8 +31,8 @@ class SparseBinned(Binned):
     def partition(self, threads: int) -> Partition:
         return Partition(SparseCodes(self, threads), self.n_bins, threads)
 
-    def shard(self, partition: Partition, counted: bool, threads: int) -> LocalShard:
-        return SparseShard(partition, self, counted, threads)
+    def shard(self, partition: Partition, settings: Settings, threads: int) -> LocalShard:
+        return SparseShard(partition, self, settings, threads)
 
 
 class SparseBins(Bins):

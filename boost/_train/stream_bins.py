@@ -11,6 +11,7 @@ from boost._core.shards.local import LocalShard
 from boost._core.shards.partition import Partition
 from boost._data.features import StreamedColumns
 from boost._train.bins import Binned, Bins
+from boost._train.params import Settings
 from boost._typing import Array, Indices
 
 
@@ -18,8 +19,8 @@ from boost._typing import Array, Indices
 class StreamBinned(Binned):
     """Memory is the point of streaming, so the shard keeps most features once, not also by column."""
 
-    def shard(self, partition: Partition, counted: bool, threads: int) -> LocalShard:
-        shard = DenseShard(partition, self, counted, threads)
+    def shard(self, partition: Partition, settings: Settings, threads: int) -> LocalShard:
+        shard = DenseShard(partition, self, settings, threads)
         shard.partition_by_panels(self.codes)
         return shard
 

@@ -59,6 +59,7 @@ class Objective(Loss):
     calibrates: ClassVar[bool] = False
     # Rows that the trees have not seen show the true spread; training rows understate it.
     calibrates_on_held_out: ClassVar[bool] = True
+    thread_safe: ClassVar[bool] = True
     rises_with_y: ClassVar[bool] = True  # a higher score stands for a higher target
     noisy_leaves = False  # a leaf of a few rows is mostly noise, as for quantiles, counts and amounts
     n_outputs = 1

@@ -27,6 +27,7 @@ class Custom(Objective):
     name = "custom"
     metric = "loss"
     tasks = get_args(Task)
+    thread_safe = False
 
     def __init__(self, loss: Loss | Callable[[Floats, Floats], Any]) -> None:
         self.loss = loss

@@ -5,16 +5,19 @@ cimport cython
 from libc.float cimport DBL_MAX
 from libc.math cimport isinf, isnan
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
+from libc.string cimport memcpy
 
-from boost._core.bins.columns cimport Columns
+from boost._core.bins.columns cimport Columns, Tile, open_tile
 from boost._core.bins.edge_index cimport EdgeIndex
 from boost._core.intrinsics cimport double_bits
+from boost._core.kernels cimport TILE_ROWS, simd
 from boost._core.parallel cimport ceil_div, run_tasks
 
 cdef enum:
-    # A tile of this many rows by a cache line's worth of columns stays in L1, whatever the array's order.
-    TILE_ROWS = 256
-    TILE_COLUMNS = 16
+    # A cache line's worth.
+    COLUMNS_PER_TASK = 16
+    # While a column has shown no more values than this, comparing with each is quicker than hashing.
+    FEW_VALUES = 8
 
 
 @cython.final
@@ -27,13 +30,15 @@ cdef class Census:
     cdef double[:, ::1] values
     cdef int64_t[:, ::1] counts
     cdef int64_t[::1] n_distinct
+    cdef int32_t[:, ::1] first_slots
 
     def __init__(self, Py_ssize_t n_rows, Py_ssize_t n_columns, Py_ssize_t limit, int threads):
         self.limit, self.threads, self.slot_bits = limit, threads, int(2 * min(limit, n_rows) + 1).bit_length()
         self.values = np.empty((n_columns, 1 << self.slot_bits))
         self.counts = np.zeros((n_columns, 1 << self.slot_bits), np.int64)
         self.n_distinct = np.zeros(n_columns, np.int64)
-        self.width = min(TILE_COLUMNS, ceil_div(n_columns, threads))
+        self.first_slots = np.empty((n_columns, FEW_VALUES), np.int32)
+        self.width = min(COLUMNS_PER_TASK, ceil_div(n_columns, threads))
 
     def add(self, Columns columns):
         """Count some of the `n_rows` rows."""
@@ -52,15 +57,29 @@ cdef class Census:
         return values[order], counts[filled[order]]
 
     cdef void count(self, Py_ssize_t first) noexcept nogil:
-        cdef double tile[TILE_ROWS]
-        cdef Py_ssize_t batch, start, column, n
+        cdef Tile tile
+        cdef const double* values
+        cdef Py_ssize_t batch, column
         for batch in range(ceil_div(self.columns.n_rows, TILE_ROWS)):
-            start = batch * TILE_ROWS
-            n = min(TILE_ROWS, self.columns.n_rows - start)
+            open_tile(&tile, batch * TILE_ROWS, self.columns.n_rows)
             for column in range(first, min(first + self.width, self.columns.n_columns)):
                 if self.n_distinct[column] <= self.limit:
-                    self.columns.read(column, start, n, tile)
-                    self.insert(column, tile, n)
+                    values = self.columns.read(column, &tile)
+                    if self.n_distinct[column] > FEW_VALUES or not self.count_known(column, values, tile.n):
+                        self.insert(column, values, tile.n)
+
+    cdef bint count_known(self, Py_ssize_t column, const double* tile, Py_ssize_t n) noexcept nogil:
+        """Count a tile if it holds only values that have been seen."""
+        cdef const int32_t* slots = &self.first_slots[column, 0]
+        cdef Py_ssize_t counts[FEW_VALUES]
+        cdef Py_ssize_t index, n_tried = 0, n_left = n
+        while n_left and n_tried < self.n_distinct[column]:
+            counts[n_tried] = simd.count_equal(tile, n, self.values[column, slots[n_tried]])
+            n_left -= counts[n_tried]
+            n_tried += 1
+        for index in range(0 if n_left else n_tried):
+            self.counts[column, slots[index]] += counts[index]
+        return n_left == 0
 
     cdef void insert(self, Py_ssize_t column, const double* tile, Py_ssize_t n) noexcept nogil:
         cdef double* values = &self.values[column, 0]
@@ -79,6 +98,8 @@ cdef class Census:
                 slot = (slot + 1) & mask
             if counts[slot] == 0:
                 values[slot] = value
+                if self.n_distinct[column] < FEW_VALUES:
+                    self.first_slots[column, self.n_distinct[column]] = slot
                 self.n_distinct[column] += 1
                 if self.n_distinct[column] > self.limit:
                     return
@@ -92,12 +113,13 @@ cdef void count_columns(void* census, Py_ssize_t index, int _thread) noexcept no
 def read_columns(Columns columns, const Py_ssize_t[::1] which):
     """Copy some columns out, one to a row of the result."""
     cdef double[:, ::1] out = np.empty((which.shape[0], columns.n_rows))
-    cdef Py_ssize_t batch, start, index
+    cdef Py_ssize_t batch, index
+    cdef Tile tile
     with nogil:
         for batch in range(ceil_div(columns.n_rows, TILE_ROWS)):
-            start = batch * TILE_ROWS
+            open_tile(&tile, batch * TILE_ROWS, columns.n_rows)
             for index in range(which.shape[0]):
-                columns.read(which[index], start, min(TILE_ROWS, columns.n_rows - start), &out[index, start])
+                memcpy(&out[index, tile.start], columns.read(which[index], &tile), tile.n * sizeof(double))
     return np.asarray(out)
 
 
@@ -201,13 +223,13 @@ cdef class Binner:
         return bins, has_missing
 
     cdef void assign_rows(self, Py_ssize_t start) noexcept nogil:
-        cdef double tile[TILE_ROWS]
+        cdef Tile tile
+        open_tile(&tile, start, self.columns.n_rows)
         cdef int32_t found[TILE_ROWS]
-        cdef Py_ssize_t i, column, n = min(TILE_ROWS, self.columns.n_rows - start)
+        cdef Py_ssize_t i, column, n = tile.n
         cdef uint8_t* out
         for column in range(self.columns.n_columns):
-            self.columns.read(column, start, n, tile)
-            if self.index.locate(column, tile, n, found) and not self.has_missing[column]:
+            if self.index.locate(column, self.columns.read(column, &tile), n, found) and not self.has_missing[column]:
                 self.has_missing[column] = True
             out = &self.out[column, 0]
             if self.wide:

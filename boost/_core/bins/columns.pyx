@@ -5,10 +5,14 @@ cimport cython
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from boost._core.intrinsics cimport prefetch_far
+from boost._core.bins.transforms cimport COPY
+from boost._core.buffer cimport CACHE_LINE
+from boost._core.intrinsics cimport prefetch
+from boost._core.kernels cimport simd
 
 cdef enum:
-    CACHE_LINE = 64
+    # Reading whole strips pays while one column in so many is wanted.
+    COLUMNS_PER_FEATURE = 3
 
 ctypedef fused number_t:
     double
@@ -50,23 +54,41 @@ cdef class Columns:
         cdef Py_buffer view
         cdef Py_ssize_t index, width, step, n_inputs = 0
         cdef int kind
+        cdef bint in_strips
         for array in self.arrays:
             kind = KINDS[array.dtype]
             width = array.shape[1] if array.ndim == 2 else 1
             self.columns = <Column*>self.storage.reserve((n_inputs + width) * sizeof(Column))
             PyObject_GetBuffer(array, &view, PyBUF_STRIDES)
             step = view.strides[view.ndim - 1]
+            in_strips = (kind <= FLOAT32 and step == view.itemsize and self.n_rows >= STRIP_COLUMNS
+                         and STRIP_COLUMNS <= width <= COLUMNS_PER_FEATURE * self.n_columns)
             for index in range(width):
-                self.columns[n_inputs + index] = Column(<char*>view.buf + index * step, view.strides[0], kind)
+                self.columns[n_inputs + index] = Column(
+                    <char*>view.buf + index * step, view.strides[0], kind,
+                    n_inputs + min(index - index % STRIP_COLUMNS, width - STRIP_COLUMNS) if in_strips else -1)
             PyBuffer_Release(&view)
             n_inputs += width
 
     def take(self, rows):
         return Columns(self.arrays, self.transforms, rows if self.rows == NULL else self.selection.base[rows])
 
-    cdef void read(self, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t n, double* out) noexcept nogil:
-        cdef Column source = self.columns[self.transforms.source[feature]]
-        self.prefetch(feature, start, n)
+    cdef const double* read(self, Py_ssize_t feature, Tile* tile) noexcept nogil:
+        """A feature's values in the tile's rows, valid until the next call. Reading in order is quickest."""
+        cdef int index = self.transforms.source[feature]
+        cdef Column source = self.columns[index]
+        self.fetch_ahead(feature, tile.start, tile.n)
+        if source.strip < 0 or self.transforms.operation[feature] != COPY:
+            self.copy(source, tile.start, tile.n, tile.values)
+            self.transforms.apply(feature, tile.values, tile.n)
+            return tile.values
+        if tile.strip != source.strip:
+            tile.strip = source.strip
+            simd.transpose(self.columns[source.strip].data, source.kind == FLOAT32, source.stride, self.rows,
+                           tile.start, tile.n, tile.strip_values)
+        return tile.strip_values + (index - source.strip) * TILE_ROWS
+
+    cdef void copy(self, Column source, Py_ssize_t start, Py_ssize_t n, double* out) noexcept nogil:
         if source.kind == FLOAT64:
             convert(<const double*>source.data, source.stride, self.rows, start, n, out)
         elif source.kind == FLOAT32:
@@ -87,23 +109,24 @@ cdef class Columns:
             convert(<const uint32_t*>source.data, source.stride, self.rows, start, n, out)
         else:
             convert(<const uint64_t*>source.data, source.stride, self.rows, start, n, out)
-        self.transforms.apply(feature, out, n)
 
-    cdef void prefetch(self, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
+    cdef void fetch_ahead(self, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
         """Going down a column of a wide row-major matrix defeats the CPU's own prefetching. So each feature
         fetches its share of the next n rows, in the order in which they lie."""
         cdef Column first = self.columns[0]
         cdef Py_ssize_t line, n_lines = n * first.stride // (CACHE_LINE * self.n_columns) + 1
         if self.rows == NULL and first.stride > 4 * CACHE_LINE and n_lines < n:
             for line in range(feature * n_lines, (feature + 1) * n_lines):
-                prefetch_far(first.data + (start + n) * first.stride + line * CACHE_LINE)
+                prefetch(first.data + (start + n) * first.stride + line * CACHE_LINE)
 
     cdef void read_rows(self, Py_ssize_t start, Py_ssize_t n, double* out, Py_ssize_t stride) noexcept nogil:
-        """All features of up to 64 rows, row after row."""
-        cdef double column[64]
+        """All features of up to TILE_ROWS rows, row after row."""
+        cdef const double* column
         cdef Py_ssize_t feature, i
+        cdef Tile tile
+        open_tile(&tile, start, start + n)
         for feature in range(self.n_columns):
-            self.read(feature, start, n, column)
+            column = self.read(feature, &tile)
             for i in range(n):
                 out[i * stride + feature] = column[i]
 

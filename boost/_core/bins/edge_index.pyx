@@ -56,7 +56,7 @@ cdef class EdgeIndex:
         cdef Py_ssize_t i
         cdef int32_t position, step = lookup.window >> 1
         cdef bint any_missing
-        if lookup.n_edges <= simd.vector_bytes // 2:
+        if lookup.n_edges < simd.vector_bytes // 2:
             any_missing, step = simd.count_edges(values, n, edges, lookup.n_edges, found), 0
         else:
             any_missing = simd.find_buckets(values, n, lookup.grid, found)

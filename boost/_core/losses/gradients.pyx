@@ -5,7 +5,7 @@ cimport cython
 from libc.stdint cimport uint32_t, uint64_t
 
 from boost._core.kernels cimport FORMULA_ROWS, RowFormula, Spread, simd
-from boost._core.parallel cimport ceil_div, run_tasks
+from boost._core.parallel cimport ceil_div, run_pass
 
 cdef enum:
     # Fixed, so that the float sums of a Spread do not depend on the number of threads.
@@ -81,11 +81,10 @@ cdef class Derivatives:
         spread = np.zeros((self.spreads.shape[1], self.spreads.shape[2]))
         cdef double[:, ::1] total = spread
         cdef Py_ssize_t block, output
-        with nogil:
-            run_tasks(finish_block, <void*>self, self.n_blocks, self.threads)
-            for block in range(self.n_blocks):
-                for output in range(total.shape[0]):
-                    merge(<Spread*>&total[output, 0], <Spread*>&self.spreads[block, output, 0])
+        run_pass(finish_block, <void*>self, self.n_blocks, self.threads, self.n_rows * total.shape[0])
+        for block in range(self.n_blocks):
+            for output in range(total.shape[0]):
+                merge(<Spread*>&total[output, 0], <Spread*>&self.spreads[block, output, 0])
         self.raw = None
         return spread
 

@@ -11,7 +11,8 @@ from libc.string cimport memcpy
 
 from boost._core.bins.columns cimport Columns
 from boost._core.bins.transforms cimport Transforms
-from boost._core.buffer cimport Buffer
+from boost._core.buffer cimport CACHE_LINE, Buffer
+from boost._core.intrinsics cimport prefetch
 from boost._core.kernels cimport SWEPT_ROWS
 from boost._core.parallel cimport ceil_div, run_tasks
 from boost._core.serving.sweep cimport Sweeper
@@ -22,12 +23,14 @@ cdef enum:
     WALKED_ROWS = 64
     # A block of rows should stay in cache while the trees go by.
     WALKED_BYTES = 1 << 17
+    # Prefetching whole rows pays unless they have this many times more cache lines than the walks have steps.
+    LINES_PER_STEP = 2
     MIN_SWEPT_ROWS = 64
     # Building a Sweeper costs about as much as walking this many rows.
     ROWS_WORTH_A_SWEEPER = 1000
     CYCLES_PER_THREAD = 60000
 
-# Cycles per row: for a level of a walk, and for fetching a feature for it.
+# Cycles per row: for a level of a walk, and for copying a feature for it.
 cdef double STEP = 3.5, STAGE = 2.5
 
 cdef enum Route:
@@ -106,8 +109,8 @@ cdef class Predictor:
             batch.route, batch.columns = STAGED, Columns(arrays, self.transforms)
             batch.n_rows = batch.columns.n_rows
             batch.cycles_per_row += STAGE * self.transforms.n_features
-        else:
-            batch.cycles_per_row += STAGE * min(self.transforms.n_features, self.walk_cycles / STEP)
+        elif batch.stride // CACHE_LINE <= LINES_PER_STEP * batch.cycles_per_row / STEP:
+            batch.lines_per_row = max(0, batch.stride // CACHE_LINE)
         if may_sweep and self.has_sweeper(batch.n_rows) and self.sweeper.cycles_per_row < batch.cycles_per_row:
             batch.route, batch.sweeper, batch.cycles_per_row = SWEPT, self.sweeper, self.sweeper.cycles_per_row
             batch.columns = batch.columns or Columns(arrays, self.transforms)
@@ -140,7 +143,7 @@ cdef class Batch:
     cdef Columns columns
     # DIRECT
     cdef const char* matrix
-    cdef Py_ssize_t stride
+    cdef Py_ssize_t stride, lines_per_row
     cdef bint single
     # SPARSE
     cdef SparseRows sparse
@@ -216,7 +219,13 @@ cdef class Batch:
                 self.predictor.walker.add_row(self.first_tree, self.end_tree, rows + i * self.stride,
                                               direct and self.single, direct, self.scores + (start + i) * width)
             return
+        # Walks read a row at random, so each tree fetches its share of the next block in order.
+        cdef Py_ssize_t line, n_lines = n * self.lines_per_row // max(1, self.end_tree - self.first_tree) + 1
+        cdef const char* ahead = rows + n * self.stride
         for tree in range(self.first_tree, self.end_tree):
+            for line in range(n_lines):
+                prefetch(ahead + line * CACHE_LINE)
+            ahead += n_lines * CACHE_LINE
             self.predictor.walker.walk(tree, rows, self.stride, n, direct and self.single, direct, reached)
             if self.leaves == NULL:
                 self.predictor.walker.add(tree, reached, n, self.scores + start * width)

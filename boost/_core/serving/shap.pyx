@@ -14,9 +14,9 @@ from boost._core.buffer import aligned_zeros
 
 cimport cython
 from libc.stdint cimport int32_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
-from boost._core.bins.columns cimport Columns
+from boost._core.bins.columns cimport Columns, Tile, open_tile
 from boost._core.kernels cimport SHAP_ROWS, Edge, simd
 from boost._core.parallel cimport ceil_div, run_tasks
 from boost._core.serving.walk cimport Step, Walker
@@ -107,8 +107,10 @@ cdef class Shapley:
         cdef double* numbers = &self.numbers[thread, 0]
         path.n_rows, path.features = min(SHAP_ROWS, self.columns.n_rows - start), &self.features[thread, 0]
         path.n_padded = padded(path.n_rows)
+        cdef Tile tile
+        open_tile(&tile, start, start + path.n_rows)
         for index in range(self.columns.n_columns):
-            self.columns.read(index, start, path.n_rows, &self.features[thread, index * SHAP_ROWS])
+            memcpy(&self.features[thread, index * SHAP_ROWS], self.columns.read(index, &tile), tile.n * sizeof(double))
         path.levels = <Level*>&self.structs[thread, 0]
         for index in range(self.depth + 1):  # the root's `agrees` and `product` stay 1
             path.levels[index] = Level(

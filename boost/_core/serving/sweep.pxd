@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 
-from boost._core.bins.columns cimport Columns
+from boost._core.bins.columns cimport Columns, Tile
 from boost._core.bins.edge_index cimport EdgeIndex
 from boost._core.buffer cimport Buffer
 from boost._core.kernels cimport Sweep
@@ -39,4 +39,5 @@ cdef class Sweeper:
 
     cdef void plan_tree(self, Py_ssize_t tree, int32_t root, int n_splits, const double* cover) noexcept
     cdef void encode(self, Columns columns, Py_ssize_t start, Py_ssize_t n, uint8_t* codes) noexcept nogil
+    cdef void encode_tile(self, Columns columns, Tile* tile, uint8_t* codes) noexcept nogil
     cdef void add(self, Py_ssize_t tree, const uint8_t* codes, Py_ssize_t n, double* out) noexcept nogil

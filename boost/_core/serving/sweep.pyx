@@ -8,6 +8,7 @@ import numpy as np
 cimport cython
 from libc.string cimport memcpy
 
+from boost._core.bins.columns cimport open_tile
 from boost._core.kernels cimport SWEPT_ROWS, simd
 from boost._core.parallel cimport ceil_div
 from boost._core.types cimport LEAF
@@ -20,7 +21,7 @@ cdef enum:
     ENCODED_ROWS = 128
 
 # Costs in cycles: per row for encoding a feature, hopping and adding, and per vector for a sweep.
-cdef double ENCODE = 3, HOP = 5, ADD = 1, SWEEP = 1.6
+cdef double ENCODE = 3.2, HOP = 5, ADD = 1, SWEEP = 1.6
 
 
 def can_sweep(forest):
@@ -105,21 +106,23 @@ cdef class Sweeper:
 
     cdef void encode(self, Columns columns, Py_ssize_t start, Py_ssize_t n, uint8_t* codes) noexcept nogil:
         """Fill the lanes, of SWEPT_ROWS bytes each, for n rows."""
-        if n > ENCODED_ROWS:
-            self.encode(columns, start + ENCODED_ROWS, n - ENCODED_ROWS, codes + ENCODED_ROWS)
-            n = ENCODED_ROWS
-        cdef double values[ENCODED_ROWS]
+        cdef Tile tile
+        cdef Py_ssize_t part
+        for part in range(ceil_div(n, ENCODED_ROWS)):
+            open_tile(&tile, start + part * ENCODED_ROWS, start + min(n, (part + 1) * ENCODED_ROWS))
+            self.encode_tile(columns, &tile, codes + part * ENCODED_ROWS)
+
+    cdef void encode_tile(self, Columns columns, Tile* tile, uint8_t* codes) noexcept nogil:
         cdef int32_t ranks[ENCODED_ROWS]
         cdef Py_ssize_t feature, lane
         cdef int32_t below, missing
         cdef uint8_t* out
         for feature in range(columns.n_columns):
-            columns.read(feature, start, n, values)
-            self.index.locate(feature, values, n, ranks)
+            self.index.locate(feature, columns.read(feature, tile), tile.n, ranks)
             missing = self.index.lookups[feature].n_edges + 1
             for lane in range(self.first_lane[feature], self.first_lane[feature + 1]):
                 out, below = codes + lane * SWEPT_ROWS, (lane - self.first_lane[feature]) * LANE_CUTS
-                simd.narrow_ranks(ranks, n, below, missing, out)
+                simd.narrow_ranks(ranks, tile.n, below, missing, out)
 
     cdef void add(self, Py_ssize_t index, const uint8_t* codes, Py_ssize_t n, double* out) noexcept nogil:
         """Add one tree's values to n rows of scores."""

@@ -4,6 +4,8 @@ import numpy as np
 cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint16_t
 
+from boost._core.buffer cimport start_of
+
 cdef enum:
     FEATURES_PER_COLUMN = 4
 
@@ -13,7 +15,7 @@ cdef class Codes:
         """Hear, on one thread, that so many rows are about to be split on a feature."""
 
     cdef Window open(self, int feature, Py_ssize_t first_row, Py_ssize_t n_rows, int thread) noexcept nogil:
-        """A feature's codes for up to 65,536 rows. A thread has one window open at a time."""
+        """A feature's codes from a row on; if sparse, for up to 65,536 rows. A thread has one window open at a time."""
 
     cdef void close(self, Window window) noexcept nogil:
         pass
@@ -21,14 +23,15 @@ cdef class Codes:
 
 @cython.final
 cdef class DenseCodes(Codes):
-    cdef const uint8_t[:, ::1] bytes
+    cdef const uint8_t[::1] bytes
     cdef bint wide
 
     def __init__(self, codes):
-        self.bytes, self.wide, self.n_rows = codes.view(np.uint8), codes.itemsize == 2, codes.shape[1]
+        self.bytes, self.wide, self.n_rows = codes.ravel().view(np.uint8), codes.itemsize == 2, codes.shape[1]
 
     cdef Window open(self, int feature, Py_ssize_t first_row, Py_ssize_t _n_rows, int _thread) noexcept nogil:
-        return Window(<void*>&self.bytes[feature, first_row << self.wide], 1, self.wide, 0, 0, 0, first_row)
+        cdef const uint8_t* codes = start_of(self.bytes) + (feature * self.n_rows + first_row << self.wide)
+        return Window(<void*>codes, 1, self.wide, 0, 0, 0, first_row)
 
 
 @cython.final

@@ -6,22 +6,29 @@ from boost._core.shards.bundling import bundle_features
 from boost._core.shards.codes import PanelCodes
 
 cimport cython
-from libc.stdint cimport int64_t, uint32_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 
 from boost._core.buffer cimport Buffer
 from boost._core.kernels cimport simd
 from boost._core.parallel cimport ceil_div
+from boost._core.shards.codes cimport Window
+from boost._core.shards.fixed_point cimport ROWS_PER_FLUSH
 from boost._core.shards.local cimport LocalShard
 from boost._core.shards.panels cimport Panel
-from boost._core.shards.partition cimport Partition
-from boost._core.shards.shard cimport Visitor
-from boost._core.types cimport FeatureSums, padded
+from boost._core.shards.partition cimport Cursor, Partition
+from boost._core.shards.shard cimport Visitor, wants
+from boost._core.types cimport FeatureSums, bin_t, padded
 
 cdef enum:
     MIN_PANEL_WIDTH = 4
     MIN_SHARED_ROWS = 256
     # Dividing by rows pays if the nodes of a typical tree's last level are still large enough to share.
     SHARED_NODES = 64
+
+# Costs in cycles: per cell of a kept histogram and of one made directly, per feature, and per row and feature.
+cdef double SUBTRACTED_CELL = 2, DIRECT_CELL = 0.5, FEATURE = 40, DIRECT_ROW = 2
+# Of a typical parent's rows.
+cdef double SMALLER_SHARE = 0.35
 
 
 @cython.final
@@ -35,8 +42,8 @@ cdef class DenseShard(LocalShard):
     cdef int64_t[:, ::1] cells
     cdef int[::1] features, n_cells
 
-    def __init__(self, Partition partition, binned, bint counted, int threads):
-        super().__init__(partition, counted, threads)
+    def __init__(self, Partition partition, binned, settings, int threads):
+        super().__init__(partition, settings, threads)
         n_bins, bundles = binned.n_bins, bundle_features(binned.codes, binned.n_codes)
         # A panel's cells should about fit in L1. Cores with AVX-512 have the caches for twice as many.
         n_panels = ceil_div(len(bundles), 32 if simd.vector_bytes == 64 else 16)
@@ -61,8 +68,9 @@ cdef class DenseShard(LocalShard):
         blocks = [panel.features for panel in self.panel_list]
         self.features = np.array([feature for block in blocks for feature in block], np.intc)
         self.n_cells = np.array([padded(n_bins[feature]) for feature in self.features], np.intc)
-        sizes = [(2 + counted) * sum([padded(n_bins[feature]) for feature in block]) for block in blocks]
+        sizes = [(2 + self.words.counted) * sum([padded(n_bins[feature]) for feature in block]) for block in blocks]
         self.lay_out(np.cumsum([0] + [len(block) for block in blocks]), sizes, n_bins.sum(), threads)
+        self.few_rows = most_direct_rows(self.n_cells, len(bundles), self.column_share)
 
     def partition_by_panels(self, codes):
         """Let go of the codes by feature, for the most part."""
@@ -78,14 +86,56 @@ cdef class DenseShard(LocalShard):
                        double* out) noexcept nogil:
         (<Panel>self.panels[block]).add_rows(rows, n, self.words, add, &self.cells[thread, 0], out)
 
-    cdef void show(self, int block, const double* cells, int _thread, int child, Visitor visitor,
-                   void* context) noexcept nogil:
-        cdef FeatureSums sums
-        cdef int slot, n
+    cdef void show(self, int block, const double* sums, int _thread, const Visitor* visitor) noexcept nogil:
+        cdef int slot
         for slot in range(self.block_starts[block], self.block_starts[block + 1]):
-            n = self.n_cells[slot]
-            sums = FeatureSums(self.features[slot], n, cells, cells + n, NULL)
-            if self.words.counted:
-                sums.count = cells + 2 * n
-            visitor(context, child, &sums)
-            cells += (2 + self.words.counted) * n
+            if wants(visitor, self.features[slot]):
+                self.show_feature(slot, sums, visitor)
+            sums += (2 + self.words.counted) * self.n_cells[slot]
+
+    cdef void show_directly(self, int node, int block, int thread, const Visitor* visitor) noexcept nogil:
+        cdef uint32_t* rows = &self.row_lists[thread, 0]
+        cdef int64_t* cells = &self.cells[thread, 0]
+        cdef double* sums = &self.scratch[thread, 0, 0]
+        cdef Cursor cursor = Cursor(0, self.partition.n_chunks, 0)
+        cdef Py_ssize_t n = self.partition.gather(node, &cursor, ROWS_PER_FLUSH, rows)
+        cdef const int64_t* words
+        cdef Window column
+        cdef int slot, plane
+        for slot in range(self.block_starts[block], self.block_starts[block + 1]):
+            if not wants(visitor, self.features[slot]):
+                continue
+            column = self.partition.codes.open(self.features[slot], 0, self.partition.n_rows, thread)
+            for plane in range(self.words.n_planes):
+                words = self.words.planes[plane].words
+                if column.wide:
+                    add_column(<const uint16_t*>column.codes, column.stride, rows, n, words, cells)
+                else:
+                    add_column(<const uint8_t*>column.codes, column.stride, rows, n, words, cells)
+                cells[self.partition.n_bins[self.features[slot]]] = 0  # the missing values
+                self.words.cumulate(plane, cells, self.n_cells[slot], False, sums)
+            self.show_feature(slot, sums, visitor)
+
+    cdef inline void show_feature(self, int slot, const double* channels, const Visitor* visitor) noexcept nogil:
+        cdef int n = self.n_cells[slot]
+        cdef FeatureSums sums = FeatureSums(self.features[slot], n, channels, channels + n, NULL)
+        if self.words.counted:
+            sums.count = channels + 2 * n
+        visitor.see(visitor.context, &sums)
+
+
+cdef inline void add_column(const bin_t* codes, Py_ssize_t stride, const uint32_t* rows, Py_ssize_t n,
+                            const int64_t* words, int64_t* cells) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(n):
+        cells[codes[rows[i] * stride]] += words[rows[i]]
+
+
+cdef Py_ssize_t most_direct_rows(n_cells, Py_ssize_t n_bundles, double share) except -1:
+    """The size of parent at which summing a `share` of the features for both children costs as much as summing
+    all bundles for the smaller one and subtracting."""
+    import os
+    cdef double cells = np.sum(n_cells), features = len(n_cells)
+    cdef double saved = (SUBTRACTED_CELL - 2 * share * DIRECT_CELL) * cells + (1 - 2 * share) * FEATURE * features
+    cdef double extra_per_row = share * features * DIRECT_ROW - n_bundles * SMALLER_SHARE
+    return <Py_ssize_t>min(ROWS_PER_FLUSH, float(os.environ.get("K", 1)) * max(0, saved) / max(extra_per_row, 1e-9))

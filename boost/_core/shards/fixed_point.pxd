@@ -37,8 +37,8 @@ cdef class Words:
     cdef const float* gradient
     cdef const float* hessian
 
-    cdef int add_plane(self, Content content) except -1
-    cdef Sums fill(self, const float* gradient, const float* hessian, Units units) except *
+    cdef int lay_out(self, bint packed) except -1
+    cdef int fill(self, const float* gradient, const float* hessian, Units units, Sums* total) except -1 nogil
     cdef void fill_block(self, Py_ssize_t block) noexcept nogil
     cdef void cumulate(self, int plane, int64_t* cells, int n, bint add, double* channels) noexcept nogil
 

@@ -9,6 +9,7 @@ import numpy as np
 cimport cython
 from libc.math cimport frexp, ldexp, log2
 
+from boost._core.buffer cimport start_of
 from boost._core.kernels cimport simd
 from boost._core.parallel cimport ceil_div, run_tasks
 
@@ -61,30 +62,30 @@ cdef class Words:
         self.arrays = []
         self.block_totals = np.empty((ceil_div(n_rows, BLOCK_ROWS), 3))
 
-    cdef int add_plane(self, Content content) except -1:
-        if self.n_planes == len(self.arrays):
-            self.arrays.append(np.empty(self.n_rows, np.int64))
-        cdef int64_t[::1] words = self.arrays[self.n_planes]
-        self.planes[self.n_planes] = Plane(content, &words[0])
-        self.n_planes += 1
+    cdef int lay_out(self, bint packed) except -1:
+        contents = ([PACKED] if packed else [GRADIENT, HESSIAN]) + [COUNT] * self.counted
+        self.arrays += [np.empty(self.n_rows, np.int64) for _ in range(len(contents) - len(self.arrays))]
+        self.n_planes = len(contents)
+        cdef const int64_t[::1] words
+        for plane in range(self.n_planes):
+            words = self.arrays[plane]
+            self.planes[plane] = Plane(contents[plane], <int64_t*>start_of(words))
         return 0
 
-    cdef Sums fill(self, const float* gradient, const float* hessian, Units units) except *:
-        """Round the derivatives, and return the sums of what they became."""
-        if self.n_planes == 0 or units.packed != self.units.packed:
-            self.n_planes = 0
-            for content in ([PACKED] if units.packed else [GRADIENT, HESSIAN]) + [COUNT] * self.counted:
-                self.add_plane(content)
-        self.gradient, self.hessian, self.units = gradient, hessian, units
-        cdef Sums total = Sums(0, 0, 0)
+    cdef int fill(self, const float* gradient, const float* hessian, Units units, Sums* total) except -1 nogil:
+        """Round the derivatives, and give the sums of what they became."""
         cdef Py_ssize_t block
-        with nogil:
-            run_tasks(fill_block, <void*>self, self.block_totals.shape[0], self.threads)
-            for block in range(self.block_totals.shape[0]):
-                total.gradient += self.block_totals[block, <int>GRADIENT] * units.size.gradient
-                total.hessian += self.block_totals[block, <int>HESSIAN] * units.size.hessian
-                total.count += self.block_totals[block, <int>COUNT]
-        return total
+        if self.n_planes == 0 or units.packed != self.units.packed:
+            with gil:
+                self.lay_out(units.packed)
+        self.gradient, self.hessian, self.units = gradient, hessian, units
+        run_tasks(fill_block, <void*>self, self.block_totals.shape[0], self.threads)
+        total[0] = Sums(0, 0, 0)
+        for block in range(self.block_totals.shape[0]):
+            total.gradient += self.block_totals[block, <int>GRADIENT] * units.size.gradient
+            total.hessian += self.block_totals[block, <int>HESSIAN] * units.size.hessian
+            total.count += self.block_totals[block, <int>COUNT]
+        return 0
 
     cdef void fill_block(self, Py_ssize_t block) noexcept nogil:
         cdef Py_ssize_t start = block * BLOCK_ROWS, n = min(BLOCK_ROWS, self.n_rows - start)

@@ -4,7 +4,8 @@ from boost._core.shards.shard cimport Family, Shard, Visitor
 # How one family's histograms come about.
 cdef struct Plan:
     int built  # which child is summed from its rows; the other is the parent minus that one
-    Py_ssize_t n_rows  # of the built child
+    Py_ssize_t n_rows[2]
+    bint direct  # both are summed from their rows instead, a feature at a time
     double* sums[2]  # where each child's are kept; NULL if they are not
     const double* parent
     # Sums over shares of the built child's rows, made ahead of the visit. The first is sums[built].
@@ -14,6 +15,7 @@ cdef struct Plan:
 
 cdef class HistogramShard(Shard):
     cdef int threads
+    cdef Py_ssize_t few_rows
     cdef Py_ssize_t[::1] offsets
     cdef Py_ssize_t size
     cdef double[:, :, ::1] scratch
@@ -30,6 +32,7 @@ cdef class HistogramShard(Shard):
     cdef void give_back(self, double* sums) noexcept nogil
     cdef int plan(self, const Family* families, int n_families, int n_nodes) except -1 nogil
     cdef int assign_memory(self) except -1 nogil
+    cdef bint keeps(self, int family, int child) noexcept nogil
     cdef void build(self, int node, int block, int thread, double* out) noexcept nogil
-    cdef void show(self, int block, const double* sums, int thread, int child, Visitor visitor,
-                   void* context) noexcept nogil
+    cdef void show(self, int block, const double* sums, int thread, const Visitor* visitor) noexcept nogil
+    cdef void show_directly(self, int node, int block, int thread, const Visitor* visitor) noexcept nogil

@@ -15,7 +15,9 @@ cdef enum:
 cdef class HistogramShard(Shard):
     """A shard whose histograms are arrays of exact sums, in which block b starts at `offsets[b]`.
 
-    A subclass says how to `build` a block from a node's rows, and how to `show` its features.
+    A subclass says how to `build` a block from a node's rows, and how to `show` its features. Subtraction costs
+    per bin, and does not pay for the children of a node with at most `few_rows`. A subclass that sets that number
+    can `show_directly`.
     """
 
     cdef int lay_out(self, block_starts, block_sizes, Py_ssize_t n_bins, int threads) except -1:
@@ -24,7 +26,7 @@ cdef class HistogramShard(Shard):
         self.size = self.offsets[self.n_blocks]
         self.batch_size = max(1, min(MAX_BATCH, BATCH_BINS // n_bins))
         self.scratch = aligned_zeros((threads, 2, padded(max(block_sizes, default=1))))
-        self.allocations = []
+        self.allocations, self.few_rows = [], -1
         self.free_storage, self.node_storage = Buffer(), Buffer()
         self.plan_storage, self.part_storage = Buffer(), Buffer()
         return 0
@@ -55,7 +57,7 @@ cdef class HistogramShard(Shard):
         sums_of[node] = NULL
 
     cdef int plan(self, const Family* families, int n_families, int n_nodes) except -1 nogil:
-        """Make blank plans. The subclass fills in `built`, `n_rows` and `n_parts`, then assigns memory."""
+        """Make blank plans. The subclass fills in `n_rows`, `built` and `n_parts`, then assigns memory."""
         cdef int family, part
         for family in range(self.n_families):
             for part in range(1, self.plans[family].n_parts):
@@ -75,13 +77,19 @@ cdef class HistogramShard(Shard):
         self.n_parts = 0
         for index in range(self.n_families):
             family, plan = &self.families[index], &self.plans[index]
-            plan.sums[plan.built] = self.acquire() if plan.n_parts or not family.last else NULL
+            plan.direct = plan.n_rows[0] + plan.n_rows[1] <= self.few_rows
+            if plan.direct:
+                plan.n_parts, plan.first_part = 0, self.n_parts
+                if family.parent >= 0:
+                    self.release(family.parent)
+                continue
+            plan.sums[plan.built] = self.acquire() if plan.n_parts or self.keeps(index, plan.built) else NULL
             sums_of[family.children[plan.built]] = plan.sums[plan.built]
             plan.parent = NULL
             if family.parent >= 0:
                 # The larger child takes over its parent's memory, and is subtracted in place.
                 plan.parent = sums_of[family.children[1 - plan.built]] = sums_of[family.parent]
-                plan.sums[1 - plan.built] = NULL if family.last else sums_of[family.parent]
+                plan.sums[1 - plan.built] = sums_of[family.parent] if self.keeps(index, 1 - plan.built) else NULL
                 sums_of[family.parent] = NULL
             plan.first_part = self.n_parts
             self.n_parts += plan.n_parts
@@ -90,28 +98,40 @@ cdef class HistogramShard(Shard):
                 self.parts[plan.first_part + part] = self.acquire() if part else plan.sums[plan.built]
         return 0
 
+    cdef bint keeps(self, int family, int child) noexcept nogil:
+        """Whether a child's histogram may be needed for a subtraction."""
+        return not self.families[family].last and self.plans[family].n_rows[child] > self.few_rows
+
     cdef void build(self, int node, int block, int thread, double* out) noexcept nogil:
         """Sum one block of a node's histogram from its rows."""
 
-    cdef void show(self, int block, const double* sums, int thread, int child, Visitor visitor,
-                   void* context) noexcept nogil:
-        """Show the visitor each feature of one block of a histogram."""
+    cdef void show(self, int block, const double* sums, int thread, const Visitor* visitor) noexcept nogil:
+        """Show the visitor the features of one block of a histogram."""
 
-    cdef void visit(self, int family, int block, int thread, Visitor visitor, void* context) noexcept nogil:
+    cdef void show_directly(self, int node, int block, int thread, const Visitor* visitor) noexcept nogil:
+        """Show the visitor the same, summing from the node's rows only what it wants."""
+
+    cdef void visit(self, int family, int block, int thread, const Visitor* visitors) noexcept nogil:
         cdef const Plan* plan = &self.plans[family]
+        cdef int child, part, other = 1 - plan.built
+        if plan.direct:
+            for child in range(2):
+                if visitors[child].see != NULL:
+                    self.show_directly(self.families[family].children[child], block, thread, &visitors[child])
+            return
         cdef Py_ssize_t start = self.offsets[block], size = self.offsets[block + 1] - start
         cdef double* built = &self.scratch[thread, 0, 0]
         cdef double* derived = &self.scratch[thread, 1, 0]
-        cdef int part
         if plan.sums[plan.built] != NULL:
             built = plan.sums[plan.built] + start
         if plan.n_parts == 0:
             self.build(self.families[family].children[plan.built], block, thread, built)
         for part in range(plan.first_part + 1, plan.first_part + plan.n_parts):
             simd.combine(built, self.parts[part] + start, 1, size, built)
-        self.show(block, built, thread, plan.built, visitor, context)
-        if plan.parent != NULL:
-            if plan.sums[1 - plan.built] != NULL:
-                derived = plan.sums[1 - plan.built] + start
+        if visitors[plan.built].see != NULL:
+            self.show(block, built, thread, &visitors[plan.built])
+        if visitors[other].see != NULL:
+            if plan.sums[other] != NULL:
+                derived = plan.sums[other] + start
             simd.combine(plan.parent + start, built, -1, size, derived)
-            self.show(block, derived, thread, 1 - plan.built, visitor, context)
+            self.show(block, derived, thread, &visitors[other])

@@ -16,7 +16,7 @@ cdef class LocalShard(HistogramShard):
     cdef bint sampled, was_sampled
     cdef uint32_t[:, ::1] row_lists
     cdef Py_ssize_t min_shared_rows
-    cdef double cycles_per_row
+    cdef double cycles_per_row, column_share
     cdef object peers, common_order
 
     cdef void choose_children(self) noexcept nogil

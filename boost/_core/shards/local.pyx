@@ -1,6 +1,7 @@
 """What the shards for rows in this process's memory have in common."""
 import numpy as np
 
+from boost._core.buffer cimport start_of
 from boost._core.parallel cimport run_tasks
 from boost._core.shards.fixed_point cimport ROWS_PER_FLUSH, Units
 from boost._core.shards.histogram cimport Plan
@@ -14,10 +15,11 @@ cdef class LocalShard(HistogramShard):
     A node with `min_shared_rows` has its rows divided among the threads; smaller ones go block by block.
     """
 
-    def __init__(self, Partition partition, bint counted, int threads):
+    def __init__(self, Partition partition, settings, int threads):
+        cdef bint counted = settings.min_samples_leaf > 1
         self.partition, self.words = partition, Words(partition.n_rows, counted, partition.threads)
         self.row_lists = np.zeros((threads, ROWS_PER_FLUSH + 2 * PREFETCH_ROWS), np.uint32)
-        self.min_shared_rows = partition.n_rows + 1
+        self.min_shared_rows, self.column_share = partition.n_rows + 1, settings.column_share
 
     def load(self, const float[::1] gradient, const float[::1] hessian, bint sampled):
         """Name the next tree's derivatives. `sampled` says that some Hessians are zero."""
@@ -26,16 +28,17 @@ cdef class LocalShard(HistogramShard):
     def share(self, peers):
         """Make the sums cover the peers' rows too. Each of them must have the same bins, and grow the same trees."""
         self.peers, self.common_order = peers, self.order_by_feature()
+        self.few_rows = -1  # only whole histograms are exchanged
 
-    cdef Sums start_tree(self, Units units) except *:
-        with nogil:
-            self.partition.start(&self.hessian[0] if self.sampled or self.was_sampled else NULL)
+    cdef int start_tree(self, Units units, Sums* total) except -1 nogil:
+        self.partition.start(start_of(self.hessian) if self.sampled or self.was_sampled else NULL)
         self.was_sampled = self.sampled
-        cdef Sums total = self.words.fill(&self.gradient[0], &self.hessian[0], units)
+        self.words.fill(start_of(self.gradient), start_of(self.hessian), units, total)
         if self.peers is not None:
-            total.gradient, total.hessian, total.count = self.peers.sum(
-                np.array([total.gradient, total.hessian, total.count]))
-        return total
+            with gil:
+                total.gradient, total.hessian, total.count = self.peers.sum(
+                    np.array([total.gradient, total.hessian, total.count]))
+        return 0
 
     cdef int prepare(self, const Node* nodes, int n_nodes, const Family* families,
                      int n_families) except -1 nogil:
@@ -61,24 +64,26 @@ cdef class LocalShard(HistogramShard):
 
     cdef void choose_children(self) noexcept nogil:
         """Build the child with fewer rows; among peers, who count differently, the lighter one, ahead of time."""
-        cdef Py_ssize_t other
         cdef Plan* plan
-        cdef int family
+        cdef int family, child, node
         for family in range(self.n_families):
             plan = &self.plans[family]
+            for child in range(2):
+                node = self.families[family].children[child]
+                plan.n_rows[child] = self.partition.count(node) if node >= 0 else 0
             if self.peers is not None:
                 plan.built, plan.n_parts = self.families[family].lighter, self.partition.threads
                 continue
-            plan.n_rows = self.partition.count(self.families[family].children[0])
-            if self.families[family].parent >= 0:
-                other = self.partition.count(self.families[family].children[1])
-                plan.built, plan.n_rows = other < plan.n_rows, min(other, plan.n_rows)
-            if plan.n_rows >= self.min_shared_rows and self.partition.threads > 1:
+            plan.built = self.families[family].parent >= 0 and plan.n_rows[1] < plan.n_rows[0]
+            if plan.n_rows[plan.built] >= self.min_shared_rows and self.partition.threads > 1:
                 plan.n_parts = self.partition.threads
 
     cdef double cost(self, int family) noexcept nogil:
-        cdef Py_ssize_t n_rows = 0 if self.plans[family].n_parts else self.plans[family].n_rows
-        return 2 * self.size + 250 * self.block_starts[self.n_blocks] + n_rows * self.cycles_per_row
+        cdef const Plan* plan = &self.plans[family]
+        cdef double cycles = 2 * self.size + 250 * self.block_starts[self.n_blocks]
+        if plan.direct:
+            return cycles * self.column_share
+        return cycles + (0 if plan.n_parts else plan.n_rows[plan.built] * self.cycles_per_row)
 
     cdef void build(self, int node, int block, int thread, double* out) noexcept nogil:
         self.build_chunks(node, Cursor(0, self.partition.n_chunks, 0), block, thread, out)

@@ -17,7 +17,7 @@ cdef struct Member:
 @cython.final
 cdef class Panel:
     cdef readonly list features
-    cdef uint8_t[:, ::1] codes
+    cdef const uint8_t[::1] codes  # the bytes of (rows, width) codes
     cdef bint wide
     cdef int width
     cdef Py_ssize_t cell_stride

@@ -5,6 +5,7 @@ cimport cython
 from libc.stdint cimport uint16_t
 from libc.string cimport memset
 
+from boost._core.buffer cimport start_of
 from boost._core.intrinsics cimport prefetch
 from boost._core.parallel cimport ceil_div, run_tasks
 from boost._core.shards.local cimport PREFETCH_ROWS
@@ -49,7 +50,7 @@ cdef class Panel:
 
     def columns(self):
         """A view of the codes of each feature that is not in a bundle."""
-        codes = np.asarray(self.codes).view(np.uint16 if self.wide else np.uint8)
+        codes = np.asarray(self.codes).view(np.uint16 if self.wide else np.uint8).reshape(-1, self.width)
         members = zip(self.features, np.asarray(self.members))
         return {feature: codes[:, column] for feature, (column, _, usual_bin, _, _) in members if usual_bin < 0}
 
@@ -62,10 +63,10 @@ cdef class Panel:
         cdef int plane
         for plane in range(words.n_planes):
             if self.wide:
-                accumulate(<const uint16_t*>&self.codes[0, 0], self.width, self.cell_stride, rows, n,
+                accumulate(<const uint16_t*>start_of(self.codes), self.width, self.cell_stride, rows, n,
                            words.planes[plane].words, scratch)
             else:
-                accumulate(&self.codes[0, 0], self.width, BYTE_CELL_STRIDE, rows, n,
+                accumulate(start_of(self.codes), self.width, BYTE_CELL_STRIDE, rows, n,
                            words.planes[plane].words, scratch)
             self.flush(words, plane, add, scratch, out)
 
@@ -145,10 +146,10 @@ cdef interleave(list columns, int threads):
     cdef const uint8_t[::1] column
     for index in range(len(columns)):
         column = columns[index].view(np.uint8)
-        job.columns[index] = &column[0]
+        job.columns[index] = start_of(column)
     cdef Py_ssize_t n_rows = len(columns[0])
-    cdef uint8_t[:, ::1] out = np.empty((n_rows, len(columns)), columns[0].dtype).view(np.uint8)
-    job.out, job.n_rows, job.width, job.wide = &out[0, 0], n_rows, len(columns), columns[0].itemsize == 2
+    cdef uint8_t[::1] out = np.empty(n_rows * len(columns), columns[0].dtype).view(np.uint8)
+    job.out, job.n_rows, job.width, job.wide = <uint8_t*>start_of(out), n_rows, len(columns), columns[0].itemsize == 2
     with nogil:
         run_tasks(interleave_tile, &job, ceil_div(n_rows, TILE_ROWS), threads)
     return out

@@ -4,8 +4,9 @@ import numpy as np
 cimport cython
 from libc.string cimport memmove, memset
 
+from boost._core.buffer cimport start_of
 from boost._core.kernels cimport simd
-from boost._core.parallel cimport ceil_div, run_tasks
+from boost._core.parallel cimport ceil_div, run_pass, run_tasks
 from boost._core.shards.codes cimport Window
 from boost._core.types cimport LEAF, bin_t
 
@@ -48,15 +49,14 @@ cdef class Partition:
         cdef Py_ssize_t thread, node, stride = nodes.shape[0] + COUNTS_PER_CACHE_LINE
         counts = np.zeros(nodes.shape[0])
         cdef double[::1] total = counts
-        self.nodes, self.n_nodes, self.node_of_row = &nodes[0], nodes.shape[0], &node_of_row[0]
-        with nogil:
-            self.reserve(self.n_nodes)
-            self.counts = <int64_t*>self.count_storage.reserve(self.threads * stride * sizeof(int64_t))
-            memset(self.counts, 0, self.threads * stride * sizeof(int64_t))
-            run_tasks(settle_chunk, <void*>self, self.n_chunks, self.threads)
-            for thread in range(self.threads):
-                for node in range(self.n_nodes):
-                    total[node] += self.counts[thread * stride + node]
+        self.nodes, self.n_nodes, self.node_of_row = &nodes[0], nodes.shape[0], <int32_t*>start_of(node_of_row)
+        self.reserve(self.n_nodes)
+        self.counts = <int64_t*>self.count_storage.reserve(self.threads * stride * sizeof(int64_t))
+        memset(self.counts, 0, self.threads * stride * sizeof(int64_t))
+        run_pass(settle_chunk, <void*>self, self.n_chunks, self.threads, self.n_rows)
+        for thread in range(self.threads):
+            for node in range(self.n_nodes):
+                total[node] += self.counts[thread * stride + node]
         return counts
 
     cdef int reserve(self, Py_ssize_t n_nodes) except -1 nogil:

@@ -1,3 +1,5 @@
+from libc.stdint cimport uint8_t
+
 from boost._core.shards.fixed_point cimport Units
 from boost._core.types cimport FeatureSums, Node, Sums
 
@@ -8,7 +10,15 @@ cdef struct Family:
     int lighter  # the child with the smaller Hessian
     bint last  # the children's own children will not be searched
 
-ctypedef void (*Visitor)(void* context, int child, const FeatureSums* sums) noexcept nogil
+# Who is to see one node's sums, and those of which features.
+cdef struct Visitor:
+    void (*see)(void* context, const FeatureSums* sums) noexcept nogil  # NULL if nobody is
+    void* context
+    const uint8_t* wanted  # per feature; NULL wants all
+
+
+cdef inline bint wants(const Visitor* visitor, int feature) noexcept nogil:
+    return visitor.wanted == NULL or visitor.wanted[feature]
 
 
 cdef class Shard:
@@ -16,9 +26,9 @@ cdef class Shard:
     cdef int[::1] block_starts
     cdef int batch_size
 
-    cdef Sums start_tree(self, Units units) except *
+    cdef int start_tree(self, Units units, Sums* total) except -1 nogil
     cdef int prepare(self, const Node* nodes, int n_nodes, const Family* families,
                      int n_families) except -1 nogil
     cdef double cost(self, int family) noexcept nogil
-    cdef void visit(self, int family, int block, int thread, Visitor visitor, void* context) noexcept nogil
+    cdef void visit(self, int family, int block, int thread, const Visitor* visitors) noexcept nogil
     cdef void release(self, int node) noexcept nogil

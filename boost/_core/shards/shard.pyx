@@ -9,9 +9,10 @@ cdef class Shard:
     to `prepare` at once. It may depend on the bins alone, because it decides the order of a tree's nodes.
     """
 
-    cdef Sums start_tree(self, Units units) except *:
-        """Put the sampled rows in the root, round their derivatives to `units`, and return their sums."""
-        raise NotImplementedError
+    cdef int start_tree(self, Units units, Sums* total) except -1 nogil:
+        """Put the sampled rows in the root, round their derivatives to `units`, and give their sums."""
+        with gil:
+            raise NotImplementedError
 
     cdef int prepare(self, const Node* nodes, int n_nodes, const Family* families,
                      int n_families) except -1 nogil:
@@ -23,8 +24,8 @@ cdef class Shard:
         """Roughly the cycles that visiting all of a prepared family's blocks takes."""
         return 0
 
-    cdef void visit(self, int family, int block, int thread, Visitor visitor, void* context) noexcept nogil:
-        """Show the visitor each child's sums for each feature of the block. Called once, on any thread."""
+    cdef void visit(self, int family, int block, int thread, const Visitor* visitors) noexcept nogil:
+        """Show each child's visitor its sums for the block's features. Called once, on any thread."""
 
     cdef void release(self, int node) noexcept nogil:
         """Forget a node that will not be a parent."""

@@ -10,7 +10,7 @@ from libc.string cimport memset
 from boost._core.intrinsics cimport prefetch
 from boost._core.shards.local cimport PREFETCH_ROWS, LocalShard
 from boost._core.shards.partition cimport Partition
-from boost._core.shards.shard cimport Visitor
+from boost._core.shards.shard cimport Visitor, wants
 from boost._core.types cimport LANES, FeatureSums, Sums, padded
 
 cdef enum:
@@ -32,10 +32,10 @@ cdef class SparseShard(LocalShard):
     cdef double[:, :, ::1] cumulative
     cdef int n_channels
 
-    def __init__(self, Partition partition, binned, bint counted, int threads):
-        super().__init__(partition, counted, threads)
+    def __init__(self, Partition partition, binned, settings, int threads):
+        super().__init__(partition, settings, threads)
         self.n_bins, self.n_codes, self.zero_bins = binned.n_bins, binned.n_codes, binned.zero_bins
-        self.n_channels, self.cycles_per_row = 2 + counted, 2.0 * len(binned.codes) / binned.n_rows
+        self.n_channels, self.cycles_per_row = 2 + self.words.counted, 2.0 * len(binned.codes) / binned.n_rows
         first_cells = np.concatenate([[0], np.cumsum(binned.n_codes - 1, dtype=np.int64)])
         n_features, n_cells = len(binned.n_bins), first_cells[len(binned.n_bins)]
         # Every block has a pointer per row, so there are no more of them than a row has entries.
@@ -90,8 +90,7 @@ cdef class SparseShard(LocalShard):
                 for entry in range(row_starts[rows[i]], row_starts[rows[i] + 1]):
                     add_row(out + 3 * <size_t>entries[entry], row, 3)
 
-    cdef void show(self, int block, const double* cells, int thread, int child, Visitor visitor,
-                   void* context) noexcept nogil:
+    cdef void show(self, int block, const double* cells, int thread, const Visitor* visitor) noexcept nogil:
         """A feature with no entry in the node has no cut to offer, and is passed over."""
         cdef double* gradient = &self.cumulative[thread, 0, 0]
         cdef double* hessian = &self.cumulative[thread, 1, 0]
@@ -107,13 +106,13 @@ cdef class SparseShard(LocalShard):
             n, zero, cell = self.n_codes[feature] - 1, self.zero_bins[feature], 0
             while cell < n and cells[step * cell + 1] == 0:
                 cell += 1
-            if cell < n:
+            if cell < n and wants(visitor, feature):
                 cumulate(cells, step, n, zero, totals[0], gradient)
                 cumulate(cells + 1, step, n, zero, totals[1], hessian)
                 if step == 3:
                     cumulate(cells + 2, step, n, zero, totals[2], count)
                 sums.feature, sums.n_cells = feature, self.n_bins[feature]
-                visitor(context, child, &sums)
+                visitor.see(visitor.context, &sums)
             cells += step * n
 
 

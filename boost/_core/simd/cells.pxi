@@ -1,8 +1,9 @@
 # Work on the cells of one histogram.
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int64_t, uint64_t
+from libc.string cimport memcpy
 
 from boost._core.intrinsics cimport bits_double, double_bits
-from boost._core.kernels cimport CutRules
+from boost._core.kernels cimport CutRules, Stretch
 from boost._core.types cimport LANES, Sums, newton_step, step_score
 
 cdef extern from *:
@@ -10,43 +11,56 @@ cdef extern from *:
     #ifdef __AVX512F__
     #include <immintrin.h>
     #define SHIFTED(v, lanes) _mm512_alignr_epi64(v, _mm512_setzero_si512(), 8 - lanes)
-    static inline int64_t cumulate_eight(int64_t* cells, int64_t before) {
+    static inline int64_t cumulate_eight(int64_t* cells, int64_t before, int64_t* sums) {
         __m512i v = _mm512_loadu_si512(cells);
         v = _mm512_add_epi64(v, SHIFTED(v, 1));
         v = _mm512_add_epi64(v, SHIFTED(v, 2));
         v = _mm512_add_epi64(v, SHIFTED(v, 4));
-        _mm512_storeu_si512(cells, _mm512_add_epi64(v, _mm512_set1_epi64(before)));
+        _mm512_storeu_si512(cells, _mm512_setzero_si512());
+        _mm512_storeu_si512(sums, _mm512_add_epi64(v, _mm512_set1_epi64(before)));
         return before + _mm_cvtsi128_si64(_mm512_castsi512_si128(_mm512_alignr_epi64(v, v, 7)));
     }
     #else
-    static inline int64_t cumulate_eight(int64_t* cells, int64_t before) {
-        for (int i = 0; i < 8; i++) cells[i] = before += cells[i];
+    static inline int64_t cumulate_eight(int64_t* cells, int64_t before, int64_t* sums) {
+        for (int i = 0; i < 8; i++) sums[i] = before += cells[i], cells[i] = 0;
         return before;
     }
     #endif
     """
-    # Replace eight cells by their running sums, starting from `before`, and return the last.
-    int64_t cumulate_eight(int64_t* cells, int64_t before) noexcept nogil
+    # Zero eight cells, give their running sums from `before` on, and return the last.
+    int64_t cumulate_eight(int64_t* cells, int64_t before, int64_t* sums) noexcept nogil
 
 
 cdef void cumulate_packed(int64_t* cells, int n, Sums unit, bint add, double* gradient,
                           double* hessian) noexcept nogil:
     """Write, or add, the running sums of packed cells as doubles, and leave the cells zero."""
+    if add:
+        cumulate_each(cells, n, unit, True, gradient, hessian)
+    else:
+        cumulate_each(cells, n, unit, False, gradient, hessian)
+
+
+cdef inline void cumulate_each(int64_t* cells, int n, Sums unit, const bint add, double* gradient,
+                               double* hessian) noexcept nogil:
+    # Put in the low bits of 2**52 units, a half of a word is a double at once, but for that origin. The gradient's
+    # half is signed, and moved up by 2**31.
+    cdef int64_t gradient_bits = double_bits(unit.gradient * 2.0**52) | 1LL << 31
+    cdef int64_t hessian_bits = double_bits(unit.hessian * 2.0**52)
     cdef int64_t running = 0
+    cdef int64_t sums[LANES]
+    cdef double values[LANES]
     cdef int batch, i
     for batch in range(n // LANES):
-        i = batch * LANES
-        running = cumulate_eight(cells + i, running)
-    if add:
-        for i in range(n):
-            gradient[i] += <int32_t>(cells[i] >> 32) * unit.gradient
-            hessian[i] += <int32_t>cells[i] * unit.hessian
-            cells[i] = 0
-    else:
-        for i in range(n):
-            gradient[i] = <int32_t>(cells[i] >> 32) * unit.gradient
-            hessian[i] = <int32_t>cells[i] * unit.hessian
-            cells[i] = 0
+        running = cumulate_eight(cells, running, sums)
+        for i in range(LANES):
+            values[i] = bits_double(<uint64_t>sums[i] >> 32 ^ gradient_bits) - bits_double(gradient_bits)
+            values[i] += gradient[i] if add else -0.0
+        memcpy(gradient, values, sizeof(values))
+        for i in range(LANES):
+            values[i] = bits_double(sums[i] & 0xFFFFFFFFLL | hessian_bits) - bits_double(hessian_bits)
+            values[i] += hessian[i] if add else -0.0
+        memcpy(hessian, values, sizeof(values))
+        cells, gradient, hessian = cells + LANES, gradient + LANES, hessian + LANES
 
 
 cdef void combine(const double* first, const double* second, double sign, Py_ssize_t n,
@@ -59,9 +73,31 @@ cdef void combine(const double* first, const double* second, double sign, Py_ssi
 cdef double score_cuts(const double* gradient, const double* hessian, const double* count, int n,
                        const CutRules* rules, double* scores) noexcept nogil:
     """Score the two children of each cut, 0 where a rule forbids it, and return the highest score."""
+    if rules.plain and rules.bar and n > 4 * LANES and not may_reach_bar(gradient, hessian, n, rules[0]):
+        return 0
     if rules.plain:
         return score_each_cut(gradient, hessian, hessian, n, rules[0], True, scores)
     return score_each_cut(gradient, hessian, count if count != NULL else hessian, n, rules[0], False, scores)
+
+
+cdef inline bint may_reach_bar(const double* gradient, const double* hessian, int n,
+                               const CutRules rules) noexcept nogil:
+    """A test without divisions, which most features fail. It errs toward yes, by far more than any rounding.
+
+    With l2 counted into each child's Hessian, a cut scores G² / H + (G_left - G H_left / H)² H / (H_left H_right).
+    """
+    cdef double total = rules.total.hessian + 2 * rules.penalty.l2, mean = rules.total.gradient / total
+    cdef double needed = (rules.bar * (1 - 1e-9) - mean * rules.total.gradient) / total
+    cdef double head = rules.head.hessian + rules.penalty.l2, origin = rules.head.gradient - mean * head
+    cdef double least = rules.min_hessian + rules.penalty.l2
+    cdef double floor = needed * least * (total - least), slack = total - head, excess
+    cdef int64_t reached = 0
+    cdef int i
+    for i in range(n):
+        excess = gradient[i] + origin - mean * hessian[i]
+        # The sign bit says that a cut passes.
+        reached |= double_bits(max(floor, needed * (head + hessian[i]) * (slack - hessian[i])) - excess * excess)
+    return reached < 0 or needed <= 0
 
 
 cdef inline double score_each_cut(const double* gradient, const double* hessian, const double* count, int n,
@@ -93,3 +129,13 @@ cdef inline double score_each_cut(const double* gradient, const double* hessian,
         # Positive doubles order as their bits do, and an integer maximum vectorises.
         best = max(best, double_bits(score))
     return bits_double(best)
+
+
+cdef Stretch find_between(const double* rising, int n, double low, double high) noexcept nogil:
+    """The values from `low` up to, but not including, `high`. Counting is quicker than a search that branches."""
+    cdef int64_t start = 0, end = 0
+    cdef int i
+    for i in range(n):
+        start += rising[i] < low
+        end += rising[i] < high
+    return Stretch(start, end)

@@ -8,6 +8,7 @@ include "pairs.pxi"
 include "rows.pxi"
 include "cells.pxi"
 include "divide.pxi"
+include "tiles.pxi"
 include "buckets.pxi"
 include "sweep.pxi"
 include "shap.pxi"
@@ -41,7 +42,10 @@ cdef Kernels table = Kernels(
     cumulate_packed=cumulate_packed,
     combine=combine,
     score_cuts=score_cuts,
+    find_between=find_between,
     divide=divide,
+    transpose=transpose,
+    count_equal=count_equal,
     find_buckets=find_buckets,
     count_edges=count_edges,
     narrow_ranks=narrow_ranks,

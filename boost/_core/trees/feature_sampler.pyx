@@ -22,7 +22,7 @@ cdef class FeatureSampler:
         self.of_tree, self.pool = np.empty((2, len(usable)), np.intc)
         self.tree_share, self.level_share = settings.colsample_bytree, settings.colsample_bylevel
         self.node_share = settings.colsample_bynode
-        self.restricts = groups is not None or self.tree_share * self.level_share * self.node_share < 1
+        self.restricts = groups is not None or settings.column_share < 1
 
     cdef void start_tree(self, uint64_t key) noexcept nogil:
         cdef int index

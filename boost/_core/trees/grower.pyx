@@ -74,8 +74,9 @@ cdef class Grower:
     def grow(self, const double[::1] spread, const int8_t[::1] directions, uint64_t key):
         """The nodes of a tree for the derivatives that the shard has loaded, whose Spread is given."""
         self.finder.directions = directions
-        cdef Sums total = self.shard.start_tree(choose_units(<const Spread*>&spread[0], self.regulariser))
+        cdef Sums total
         with nogil:
+            self.shard.start_tree(choose_units(<const Spread*>&spread[0], self.regulariser), &total)
             self.sampler.start_tree(key)
             self.n_nodes = self.n_frontier = self.n_families = 0
             self.add_node(-1, key, total, Interval(-self.max_step, self.max_step))

@@ -8,7 +8,7 @@ from libc.string cimport memset
 
 from boost._core.buffer cimport Buffer
 from boost._core.kernels cimport NODE_COPIES, SUMMED_ROWS, Spread, simd
-from boost._core.parallel cimport ceil_div, run_tasks
+from boost._core.parallel cimport ceil_div, run_pass
 from boost._core.shards.fixed_point cimport unit_for
 from boost._core.types cimport LEAF, Interval, Node, Penalty, Sums, divide_bounds, newton_step
 
@@ -24,6 +24,7 @@ cdef class RowLeaves:
     cdef readonly object node_of_row
     cdef const int32_t[::1] nodes
     cdef int threads
+    cdef Py_ssize_t n_blocks
     cdef Buffer storage
     # The arguments of the call in progress.
     cdef const float[:, ::1] gradient, hessian
@@ -34,7 +35,7 @@ cdef class RowLeaves:
     def __init__(self, Py_ssize_t n_rows, int threads):
         self.nodes = self.node_of_row = np.empty(n_rows, np.int32)
         self.threads = max(1, min(threads, n_rows // BLOCK_ROWS))
-        self.storage = Buffer()
+        self.storage, self.n_blocks = Buffer(), ceil_div(n_rows, BLOCK_ROWS)
 
     def sum(self, const float[:, ::1] gradient, const float[:, ::1] hessian, const double[:, ::1] spread,
             Py_ssize_t n_nodes):
@@ -46,23 +47,21 @@ cdef class RowLeaves:
         cdef Py_ssize_t output, node
         cdef const int64_t* cells
         cdef Sums scale
-        with nogil:
-            cells = <int64_t*>memset(self.storage.reserve(size), 0, size)
-            run_tasks(sum_block, <void*>self, ceil_div(self.nodes.shape[0], BLOCK_ROWS), self.threads)
-            for _ in range(self.threads):
-                for output in range(gradient.shape[0]):
-                    scale = self.scale(output)
-                    for node in range(NODE_COPIES * n_nodes):
-                        out[output, node // NODE_COPIES, 0] += cells[0] / scale.gradient
-                        out[output, node // NODE_COPIES, 1] += cells[1] / scale.hessian
-                        cells += 2
+        cells = <int64_t*>memset(self.storage.reserve(size), 0, size)
+        run_pass(sum_block, <void*>self, self.n_blocks, self.threads, self.nodes.shape[0] * gradient.shape[0])
+        for _ in range(self.threads):
+            for output in range(gradient.shape[0]):
+                scale = self.scale(output)
+                for node in range(NODE_COPIES * n_nodes):
+                    out[output, node // NODE_COPIES, 0] += cells[0] / scale.gradient
+                    out[output, node // NODE_COPIES, 1] += cells[1] / scale.hessian
+                    cells += 2
         return sums
 
     def add(self, const double[:, ::1] values, double[:, ::1] scores):
         """Add each row's leaf values, of shape (outputs, nodes), to its scores."""
         self.values, self.scores = values, scores
-        with nogil:
-            run_tasks(add_block, <void*>self, ceil_div(self.nodes.shape[0], BLOCK_ROWS), self.threads)
+        run_pass(add_block, <void*>self, self.n_blocks, self.threads, self.nodes.shape[0] * scores.shape[0])
 
     cdef Sums scale(self, Py_ssize_t output) noexcept nogil:
         cdef const Spread* spread = <const Spread*>&self.spread[output, 0]

@@ -3,7 +3,7 @@ from libc.stdint cimport int8_t, uint8_t, uint64_t
 
 from boost._core.buffer cimport Buffer
 from boost._core.kernels cimport CutRules
-from boost._core.shards.shard cimport Shard
+from boost._core.shards.shard cimport Shard, Visitor
 from boost._core.types cimport FeatureSums, Interval, Penalty, Sums
 
 cdef struct Split:
@@ -25,7 +25,9 @@ cdef struct Query:
 
 # One node's search through one block of features.
 cdef struct Search:
+    void* finder
     const Query* query
+    double* scores  # scratch
     CutRules rules
     Sums missing  # of the feature in hand
     double parent_score
@@ -53,8 +55,8 @@ cdef class SplitFinder:
     cdef Split* candidates(self, int query, int block) noexcept nogil
     cdef int* n_candidates(self, int query, int block) noexcept nogil
     cdef void search_block(self, int family, int block, int thread) noexcept nogil
-    cdef void start_search(self, Search* search, int query, int block) noexcept nogil
-    cdef void search_feature(self, Search* search, const FeatureSums* sums, double* scores) noexcept nogil
+    cdef Visitor start_search(self, Search* search, int query, int block, int thread) noexcept nogil
+    cdef void search_feature(self, Search* search, const FeatureSums* sums) noexcept nogil
     cdef bint is_worthwhile(self, const Search* search, double gain) noexcept nogil
     cdef void propose(self, Search* search, const FeatureSums* sums, int cell, bint missing_left,
                       double gain) noexcept nogil

@@ -4,12 +4,12 @@ from boost._core.buffer import aligned_zeros
 cimport cython
 from libc.float cimport DBL_MIN
 from libc.math cimport INFINITY, fabs
-from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from boost._core.intrinsics cimport mix, uniform
 from boost._core.kernels cimport simd
 from boost._core.parallel cimport run_tasks
+from boost._core.trees.cuts cimport Offer, draw_cuts, middle_of_gap
 from boost._core.types cimport LANES, LEAF, newton_step, padded, step_score
 
 # Gains this close, relatively, are a tie, which the lowest feature and then the lowest cut wins.
@@ -20,19 +20,6 @@ cdef double ROUNDING = 1e-13
 cdef double VOTE_NOISE = 2
 # Less work than this, in cycles, is done sooner than another thread could be told about it.
 cdef double CYCLES_PER_THREAD = 25000
-
-# A few of a feature's cells.
-cdef struct Offer:
-    FeatureSums sums
-    double gradient[LANES]
-    double hessian[LANES]
-    double count[LANES]
-    int cells[LANES]
-
-cdef struct Visit:
-    void* finder
-    double* scores
-    Search searches[2]
 
 
 @cython.final
@@ -80,31 +67,34 @@ cdef class SplitFinder:
         return <int*>self.count_storage.data + 2 * block * self.n_families + query
 
     cdef void search_block(self, int family, int block, int thread) noexcept nogil:
-        cdef Visit visit
+        cdef Search searches[2]
+        cdef Visitor visitors[2]
         cdef int child
-        visit.finder, visit.scores = <void*>self, &self.scores[thread, 0]
         for child in range(2):
-            self.start_search(&visit.searches[child], 2 * family + child, block)
-        self.shard.visit(family, block, thread, visit_feature, &visit)
+            visitors[child] = self.start_search(&searches[child], 2 * family + child, block, thread)
+        self.shard.visit(family, block, thread, visitors)
         for child in range(2):
-            self.n_candidates(2 * family + child, block)[0] = visit.searches[child].n_candidates
+            self.n_candidates(2 * family + child, block)[0] = searches[child].n_candidates
 
-    cdef void start_search(self, Search* search, int index, int block) noexcept nogil:
+    cdef Visitor start_search(self, Search* search, int index, int block, int thread) noexcept nogil:
         cdef const Query* query = &self.queries[index]
         search.query, search.candidates, search.n_candidates = query, self.candidates(index, block), 0
+        search.finder, search.scores = <void*>self, &self.scores[thread, 0]
         if not query.searched:
-            return
+            return Visitor(NULL, NULL, NULL)
         cdef double step = newton_step(query.total.gradient, query.total.hessian, self.penalty, query.bounds)
         cdef double score = step_score(step, query.total.gradient, query.total.hessian, self.penalty)
         search.rules = CutRules(
             total=query.total, head=Sums(0, 0, 0), penalty=self.penalty, bounds=query.bounds,
             min_hessian=self.min_hessian, min_count=self.min_count, floor=max(0.0, -2 * score), direction=0,
-            plain=False)
+            plain=False, bar=0)
         search.parent_score, search.best_gain = fabs(score), 0
+        return Visitor(search_feature, search, query.allowed)
 
-    cdef void search_feature(self, Search* search, const FeatureSums* sums, double* scores) noexcept nogil:
+    cdef void search_feature(self, Search* search, const FeatureSums* sums) noexcept nogil:
         """Add the feature's best split to the candidates if it is a contender; if symmetric, all its splits."""
         cdef CutRules* rules = &search.rules
+        cdef double* scores = search.scores
         cdef int cell, last = sums.n_cells - 1, n_bins = self.n_bins[sums.feature]
         search.missing = Sums(
             rules.total.gradient - sums.gradient[last], rules.total.hessian - sums.hessian[last],
@@ -121,6 +111,7 @@ cdef class SplitFinder:
         cdef int n = 1 if n_bins == 2 and offered == sums and search.missing.hessian == 0 else offered.n_cells
         cdef double right, left = 0  # the best scores with missing values on each side
         rules.head = Sums(0, 0, 0)
+        rules.bar = search.parent_score + search.best_gain * (1 - 3 * TIE) if search.best_gain else 0
         right = simd.score_cuts(offered.gradient, offered.hessian, offered.count, n, rules, scores)
         if search.missing.hessian > 0:
             rules.head = search.missing
@@ -216,54 +207,5 @@ cdef void search_block(void* finder, Py_ssize_t task, int thread) noexcept nogil
     (<SplitFinder>finder).search_block(task % n_families, task // n_families, thread)
 
 
-cdef void visit_feature(void* context, int child, const FeatureSums* sums) noexcept nogil:
-    cdef Visit* visit = <Visit*>context
-    cdef const Query* query = visit.searches[child].query
-    if query.searched and (query.allowed == NULL or query.allowed[sums.feature]):
-        (<SplitFinder>visit.finder).search_feature(&visit.searches[child], sums, visit.scores)
-
-
-cdef const FeatureSums* draw_cuts(const FeatureSums* sums, int n_cuts, int n_bins, uint64_t key,
-                                  Offer* offer) noexcept nogil:
-    """Offer a cut from each of `n_cuts` equal stretches of bins, fewer than LANES, and present against missing.
-
-    The stretches cover `n_bins` bins or, if that is 0, those that the node's rows span.
-    """
-    cdef int lane, cell, chosen, previous = -1, last = sums.n_cells - 1, first_bin = 0, span = n_bins - 1
-    if n_bins == 0:
-        first_bin = first_reaching(sums.hessian, last, DBL_MIN)
-        # A node with no present value spans nothing.
-        span = max(0, first_reaching(sums.hessian, last, sums.hessian[last]) - first_bin)
-    cdef int64_t stretch = (<int64_t>span << 16) // n_cuts
-    for lane in range(LANES):
-        cell = last
-        if lane < n_cuts:
-            chosen = first_bin + ((256 * lane + <int>(key >> 8 * lane & 255)) * stretch >> 24)
-            cell = last if chosen == previous or sums.hessian[chosen] == 0 else chosen
-            previous = chosen
-        offer.cells[lane], offer.gradient[lane], offer.hessian[lane] = cell, sums.gradient[cell], sums.hessian[cell]
-        offer.count[lane] = sums.count[cell] if sums.count != NULL else 0
-    offer.sums = FeatureSums(sums.feature, LANES, &offer.gradient[0], &offer.hessian[0], NULL)
-    if sums.count != NULL:
-        offer.sums.count = offer.count
-    return &offer.sums
-
-
-cdef inline int first_reaching(const double* rising, int last, double level) noexcept nogil:
-    cdef int position = 0, n = last + 1
-    while n > 1:
-        position += (n >> 1) * (rising[position + (n >> 1) - 1] < level)
-        n -= n >> 1
-    return position
-
-
-cdef int middle_of_gap(const FeatureSums* sums, int cell, int n_bins) noexcept nogil:
-    """The cut for a cell. Bins that are empty in this node give equal cuts; the middle one generalises best."""
-    cdef int first = cell, after = cell + 1
-    while first > 0 and sums.hessian[first - 1] == sums.hessian[cell]:
-        first -= 1
-    while after < sums.n_cells and sums.hessian[after] == sums.hessian[cell]:
-        after += 1
-    if after == sums.n_cells:
-        return n_bins - 1  # present against missing
-    return (first + after - 1) // 2
+cdef void search_feature(void* search, const FeatureSums* sums) noexcept nogil:
+    (<SplitFinder>(<Search*>search).finder).search_feature(<Search*>search, sums)

@@ -1,0 +1,66 @@
+"""Run Python calls side by side. The engine lets go of the GIL, so calls that are mostly the engine's overlap."""
+
+from collections.abc import Callable, Sequence
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any, Self, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Crew:
+    """The calling thread and `size - 1` helpers, which last for a `with` block.
+
+    Unlike an executor's, the caller works too, and is woken once per `map`: a round of small trees takes no longer
+    than a few wakings.
+    """
+
+    def __init__(self, size: int) -> None:
+        self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._done: SimpleQueue[None] = SimpleQueue()
+        self._helpers = [Thread(target=self._help, daemon=True) for _ in range(size - 1)]
+        self._errors: list[BaseException] = []
+
+    def __enter__(self) -> Self:
+        for helper in self._helpers:
+            helper.start()
+        return self
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        self._errors += [] if error is None else [error]
+        for _ in self._helpers:
+            self._jobs.put(None)
+        for helper in self._helpers:
+            helper.join()
+        self._errors.clear()  # whose tracebacks would keep the fit's memory alive
+
+    def has_failed(self) -> bool:
+        """A long call should ask now and then, and give up: Ctrl-C reaches only the calling thread."""
+        return bool(self._errors)
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        results: list[Any] = [None] * len(items)
+        waiting = iter(range(len(items)))
+
+        def work() -> None:
+            for index in waiting:
+                if not self._errors:
+                    results[index] = function(items[index])
+
+        for _ in self._helpers:
+            self._jobs.put(work)
+        work()
+        for _ in self._helpers:
+            self._done.get()
+        if self._errors:
+            raise self._errors[0]
+        return results
+
+    def _help(self) -> None:
+        while job := self._jobs.get():
+            try:
+                job()
+            except BaseException as error:
+                self._errors.append(error)
+            self._done.put(None)
