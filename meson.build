@@ -30,9 +30,10 @@ foreach folder, names : {
   'boost/_core': ['buffer', 'kernels'],
   'boost/_core/bins': ['binning', 'columns', 'edge_index', 'sparse_binning', 'transforms'],
   'boost/_core/losses': ['concordance', 'gradients', 'leaf_solvers', 'ranking'],
-  'boost/_core/serving': ['predict', 'shap', 'sweep', 'walk'],
+  'boost/_core/serving': ['predict', 'shap', 'sparse_rows', 'sweep', 'walk'],
   'boost/_core/shards': [
-    'bundling', 'codes', 'dense', 'fixed_point', 'histogram', 'local', 'panels', 'partition', 'shard', 'sparse'],
+    'bundling', 'codes', 'dense', 'fixed_point', 'full_panel', 'histogram', 'listed_panel', 'local', 'panels',
+    'partition', 'shard', 'sparse'],
   'boost/_core/trees': ['feature_sampler', 'grower', 'leaves', 'split'],
 }
   foreach name : names

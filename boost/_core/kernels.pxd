@@ -6,6 +6,8 @@ cdef enum:
     # A loss's formula takes at most this many rows.
     FORMULA_ROWS = 2048
     SWEPT_ROWS = 512
+    # A lane of bytes ranks a feature among this many of its thresholds; 255 is NaN.
+    LANE_CUTS = 254
     # Input is read this many rows at a time and, where it is stored by row, this many columns.
     TILE_ROWS = 256
     STRIP_COLUMNS = 8
@@ -134,3 +136,8 @@ cdef struct Kernels:
                       const double* credit, const double* other_credit, double* out) noexcept nogil
 
 cdef Kernels simd
+
+
+cdef inline uint8_t lane_code(int32_t rank, int32_t below, int32_t missing) noexcept nogil:
+    """A rank as the lane for those past `below` has it."""
+    return 255 if rank == missing else max(0, min(<int32_t>LANE_CUTS, rank - below))

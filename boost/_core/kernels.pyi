@@ -1,2 +1,3 @@
 LEVEL: str
 LEVELS: tuple[str, ...]
+VECTOR_BYTES: int

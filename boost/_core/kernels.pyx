@@ -23,3 +23,4 @@ if LEVEL not in LEVELS:
     raise RuntimeError(f"BOOST_CPU_LEVEL is {LEVEL!r}, but this CPU runs only {', '.join(LEVELS)}")
 
 simd = (<Kernels*>PyCapsule_GetPointer(importlib.import_module(f"boost._core.simd_{LEVEL}").TABLE, NULL))[0]
+VECTOR_BYTES = simd.vector_bytes

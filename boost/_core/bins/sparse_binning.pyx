@@ -5,6 +5,7 @@ from libc.math cimport isnan
 from libc.stdint cimport int64_t, uint16_t
 
 from boost._core.bins.binning cimport fill_edges, fill_runs
+from boost._core.bins.edge_index cimport count_below
 
 
 def sparse_edges(const int64_t[::1] starts, double[::1] values, Py_ssize_t n_rows, Py_ssize_t max_bins):
@@ -51,12 +52,3 @@ def sparse_codes(const int64_t[::1] starts, const double[::1] values, const int6
             for entry in range(starts[column], starts[column + 1]):
                 codes[entry] = n if isnan(values[entry]) else count_below(own, n, values[entry])
     return np.asarray(codes), np.asarray(zero_bins)
-
-
-cdef inline Py_ssize_t count_below(const double* edges, Py_ssize_t n, double value) noexcept nogil:
-    """The last of the n edges is infinite."""
-    cdef Py_ssize_t position = 0
-    while n > 1:
-        position += (n >> 1) * (edges[position + (n >> 1) - 1] < value)
-        n -= n >> 1
-    return position

@@ -15,6 +15,7 @@ from boost._core.buffer cimport CACHE_LINE, Buffer
 from boost._core.intrinsics cimport prefetch
 from boost._core.kernels cimport SWEPT_ROWS
 from boost._core.parallel cimport ceil_div, run_tasks
+from boost._core.serving.sparse_rows cimport SparseRows
 from boost._core.serving.sweep cimport Sweeper
 from boost._core.serving.walk cimport Walker
 
@@ -30,8 +31,8 @@ cdef enum:
     ROWS_WORTH_A_SWEEPER = 1000
     CYCLES_PER_THREAD = 60000
 
-# Cycles per row: for a level of a walk, and for copying a feature for it.
-cdef double STEP = 3.5, STAGE = 2.5
+# Cycles: for a level of a walk, for copying a value for it, and for encoding a dense or a sparse value for sweeps.
+cdef double STEP = 3.5, STAGE = 2.5, ENCODE = 3.2, ENCODE_ENTRY = 25
 
 cdef enum Route:
     DIRECT  # walk the caller's matrix where it lies
@@ -100,20 +101,20 @@ cdef class Predictor:
 
     cdef Batch batch(self, list arrays, Py_ssize_t first_tree, Py_ssize_t end_tree, bint may_sweep):
         cdef Batch batch = Batch.__new__(Batch)
+        cdef double encoding = ENCODE * self.transforms.n_features
         batch.predictor, batch.first_tree, batch.end_tree = self, first_tree, end_tree
         batch.cycles_per_row = self.walk_cycles * (end_tree - first_tree) / max(1, self.walker.n_trees)
         if not isinstance(arrays[0], NDARRAY):
             batch.read_sparse(arrays[0])
-            return batch
-        if not (self.copies_only and len(arrays) == 1 and batch.read_in_place(arrays[0])):
+            encoding = ENCODE_ENTRY * arrays[0].nnz / max(1, batch.n_rows) + self.transforms.n_features / 16.0
+        elif not (self.copies_only and len(arrays) == 1 and batch.read_in_place(arrays[0])):
             batch.route, batch.columns = STAGED, Columns(arrays, self.transforms)
             batch.n_rows = batch.columns.n_rows
             batch.cycles_per_row += STAGE * self.transforms.n_features
         elif batch.stride // CACHE_LINE <= LINES_PER_STEP * batch.cycles_per_row / STEP:
             batch.lines_per_row = max(0, batch.stride // CACHE_LINE)
-        if may_sweep and self.has_sweeper(batch.n_rows) and self.sweeper.cycles_per_row < batch.cycles_per_row:
-            batch.route, batch.sweeper, batch.cycles_per_row = SWEPT, self.sweeper, self.sweeper.cycles_per_row
-            batch.columns = batch.columns or Columns(arrays, self.transforms)
+        if may_sweep and encoding < batch.cycles_per_row and self.has_sweeper(batch.n_rows):
+            batch.sweep_if_quicker(self.sweeper, encoding, arrays)
         return batch
 
     cdef bint has_sweeper(self, Py_ssize_t n_rows) except -1:
@@ -140,13 +141,13 @@ cdef class Batch:
     cdef int32_t* leaves
     cdef char* scratch
     cdef Py_ssize_t scratch_size
+    # The rows, unless they are read in place.
     cdef Columns columns
+    cdef SparseRows sparse
     # DIRECT
     cdef const char* matrix
     cdef Py_ssize_t stride, lines_per_row
     cdef bint single
-    # SPARSE
-    cdef SparseRows sparse
     # SWEPT. Two threads may each build the Predictor's Sweeper, and the later one must not free this one.
     cdef Sweeper sweeper
 
@@ -169,6 +170,15 @@ cdef class Batch:
                 predictor.features.source, np.arange(predictor.n_columns + 1)).astype(np.int64)
         self.route, self.n_rows = SPARSE, matrix.shape[0]
         self.sparse = SparseRows(matrix, predictor.transforms, predictor.first_feature, predictor.absent)
+        return 0
+
+    cdef int sweep_if_quicker(self, Sweeper sweeper, double encoding, list arrays) except -1:
+        if encoding + sweeper.cycles_per_row < self.cycles_per_row:
+            self.route, self.sweeper, self.cycles_per_row = SWEPT, sweeper, encoding + sweeper.cycles_per_row
+            if self.sparse is not None:
+                self.sparse.encode_absent(sweeper)
+            elif self.columns is None:
+                self.columns = Columns(arrays, self.predictor.transforms)
         return 0
 
     cdef int run(self, n_jobs) except -1:
@@ -197,7 +207,10 @@ cdef class Batch:
         for i in range(n * self.starts_afresh):
             memcpy(self.scores + (start + i) * width, &self.predictor.intercept[0], width * sizeof(double))
         if self.route == SWEPT:
-            self.sweeper.encode(self.columns, start, n, <uint8_t*>scratch)
+            if self.sparse is not None:
+                self.sparse.encode(self.sweeper, start, n, <uint8_t*>scratch)
+            else:
+                self.sweeper.encode(self.columns, start, n, <uint8_t*>scratch)
             for tree in range(self.first_tree, self.end_tree):
                 self.sweeper.add(tree, <uint8_t*>scratch, n, self.scores + start * width)
         elif self.route == DIRECT:
@@ -233,43 +246,6 @@ cdef class Batch:
             for i in range(n):
                 self.leaves[(start + i) * self.end_tree + tree] = (
                     self.predictor.walker.node_of_step[reached[i]] - self.predictor.walker.trees[tree].root)
-
-
-@cython.final
-cdef class SparseRows:
-    """Spread a CSR matrix's rows over dense rows of features, which are in order of their source columns."""
-
-    cdef const int64_t[::1] starts, first_feature
-    cdef const int32_t[::1] columns
-    cdef const double[::1] values
-    cdef double[::1] blank
-    cdef Transforms transforms
-
-    def __init__(self, matrix, Transforms transforms, first_feature, double absent):
-        rows = matrix.tocsr()
-        self.starts, self.columns = rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False)
-        self.values = np.ascontiguousarray(rows.data, np.float64)
-        self.transforms, self.first_feature = transforms, first_feature
-        self.blank = np.full(transforms.n_features + 1, absent)
-        cdef Py_ssize_t feature
-        for feature in range(transforms.n_features):
-            transforms.apply(feature, &self.blank[feature], 1)
-
-    cdef void fill_absent(self, double* rows, Py_ssize_t n) noexcept:
-        cdef Py_ssize_t i
-        for i in range(n):
-            memcpy(rows + i * self.blank.shape[0], &self.blank[0], self.blank.shape[0] * sizeof(double))
-
-    cdef void scatter(self, Py_ssize_t start, Py_ssize_t n, double* rows, bint undo) noexcept nogil:
-        cdef Py_ssize_t row, entry, feature, column
-        for row in range(start, start + n):
-            for entry in range(self.starts[row], self.starts[row + 1]):
-                column = self.columns[entry]
-                for feature in range(self.first_feature[column], self.first_feature[column + 1]):
-                    rows[feature] = self.blank[feature] if undo else self.values[entry]
-                    if not undo and self.transforms.operation[feature]:
-                        self.transforms.apply(feature, rows + feature, 1)
-            rows += self.blank.shape[0]
 
 
 cdef void run_block(void* batch, Py_ssize_t block, int thread) noexcept nogil:

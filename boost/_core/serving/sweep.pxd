@@ -24,7 +24,7 @@ cdef struct SweptTree:
 
 @cython.final
 cdef class Sweeper:
-    cdef readonly double cycles_per_row
+    cdef readonly double cycles_per_row  # once the rows are encoded
     cdef readonly Py_ssize_t n_lanes
     cdef EdgeIndex index
     cdef Py_ssize_t[::1] first_lane
@@ -40,4 +40,5 @@ cdef class Sweeper:
     cdef void plan_tree(self, Py_ssize_t tree, int32_t root, int n_splits, const double* cover) noexcept
     cdef void encode(self, Columns columns, Py_ssize_t start, Py_ssize_t n, uint8_t* codes) noexcept nogil
     cdef void encode_tile(self, Columns columns, Tile* tile, uint8_t* codes) noexcept nogil
+    cdef void encode_value(self, Py_ssize_t feature, double value, uint8_t* codes, Py_ssize_t stride) noexcept nogil
     cdef void add(self, Py_ssize_t tree, const uint8_t* codes, Py_ssize_t n, double* out) noexcept nogil

@@ -9,19 +9,17 @@ cimport cython
 from libc.string cimport memcpy
 
 from boost._core.bins.columns cimport open_tile
-from boost._core.kernels cimport SWEPT_ROWS, simd
+from boost._core.kernels cimport LANE_CUTS, SWEPT_ROWS, lane_code, simd
 from boost._core.parallel cimport ceil_div
 from boost._core.types cimport LEAF
 
 cdef enum:
-    # A lane of bytes ranks a feature among this many of its thresholds; 255 is NaN.
-    LANE_CUTS = 254
     MAX_SLOTS = 256
     # The cache lines of this many rows stay in L1 while their features are read one by one.
     ENCODED_ROWS = 128
 
-# Costs in cycles: per row for encoding a feature, hopping and adding, and per vector for a sweep.
-cdef double ENCODE = 3.2, HOP = 5, ADD = 1, SWEEP = 1.6
+# Costs in cycles: per row for hopping and adding, and per vector for a sweep.
+cdef double HOP = 5, ADD = 1, SWEEP = 1.6
 
 
 def can_sweep(forest):
@@ -64,7 +62,6 @@ cdef class Sweeper:
         self.sweeps = <Sweep*>self.sweep_storage.reserve(most_slots * sizeof(Sweep))
         self.trees = <SweptTree*>self.tree_storage.reserve(forest.n_trees * sizeof(SweptTree))
         self.slot_nodes, self.slot_values = np.empty(most_slots, np.int32), np.empty(most_slots)
-        self.cycles_per_row = ENCODE * n_features
         cdef const double[::1] cover = forest.cover
         cdef const int32_t[::1] starts = forest.tree_start, outputs = forest.tree_output
         cdef Py_ssize_t tree, node, n_slots = 0
@@ -123,6 +120,13 @@ cdef class Sweeper:
             for lane in range(self.first_lane[feature], self.first_lane[feature + 1]):
                 out, below = codes + lane * SWEPT_ROWS, (lane - self.first_lane[feature]) * LANE_CUTS
                 simd.narrow_ranks(ranks, tile.n, below, missing, out)
+
+    cdef void encode_value(self, Py_ssize_t feature, double value, uint8_t* codes, Py_ssize_t stride) noexcept nogil:
+        """Set one row's codes for a feature, in lanes that start `stride` bytes apart."""
+        cdef int32_t rank = self.index.locate_one(feature, value), missing = self.index.lookups[feature].n_edges + 1
+        cdef Py_ssize_t lane, first = self.first_lane[feature]
+        for lane in range(first, self.first_lane[feature + 1]):
+            codes[lane * stride] = lane_code(rank, (lane - first) * LANE_CUTS, missing)
 
     cdef void add(self, Py_ssize_t index, const uint8_t* codes, Py_ssize_t n, double* out) noexcept nogil:
         """Add one tree's values to n rows of scores."""

@@ -5,9 +5,9 @@ A bundle's codes number the combinations of bins that occur in the rows. That co
 """
 import numpy as np
 
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int16_t, int32_t, uint8_t, uint16_t
+from libc.string cimport memset
 
-from boost._core.parallel cimport ceil_div
 from boost._core.types cimport bin_t
 
 cdef enum:
@@ -16,29 +16,40 @@ cdef enum:
     # Taking a bundle's histogram apart costs per code, so few rows are better off with few codes.
     ROWS_PER_CODE = 48
     BUNDLES_TRIED = 4
-    ROWS_PER_LOOK = 8192
 
 
 class Bundle:
-    """Features that share a column: `members[feature][code]` is the feature's bin in rows with that code."""
+    """Features that share a column of codes."""
 
     def __init__(self, feature, column, n_codes):
-        self.column = column
-        self.members = {feature: np.arange(n_codes)}
-        self.n_codes = n_codes
+        self.features, self.column, self.n_codes = [feature], column, n_codes
+        self.joins = []  # for each later feature, each new code's old code and bin
 
     def join(self, feature, column, n_codes, limit):
         """Take the feature in, unless that makes more than `limit` codes."""
-        seen = np.zeros((self.n_codes, n_codes), np.uint8)
-        if not mark_combinations(self.column, column, seen, limit):
-            return False
-        old_codes, bins = seen.nonzero()
-        seen[old_codes, bins] = np.arange(len(bins))
-        joined = self.column if len(self.members) > 1 else np.empty_like(column)
-        look_up(self.column, column, seen, joined)
-        self.members = {member: table[old_codes] for member, table in self.members.items()} | {feature: bins}
-        self.column, self.n_codes = joined, len(bins)
-        return True
+        joined = np.empty_like(column)
+        if column.itemsize == 1:
+            pairs = number_pairs[uint8_t](self.column, column, joined, self.n_codes, n_codes, limit)
+        else:
+            pairs = number_pairs[uint16_t](self.column, column, joined, self.n_codes, n_codes, limit)
+        if pairs is not None:
+            self.features.append(feature)
+            self.joins.append(pairs)
+            self.column, self.n_codes = joined, len(pairs)
+        return pairs is not None
+
+    def bins(self):
+        """Each feature's bin in the rows with each code, of shape (features, codes)."""
+        cdef int32_t[:, ::1] bins = np.empty((len(self.features), self.n_codes), np.int32)
+        cdef const int32_t[:, ::1] pairs
+        cdef Py_ssize_t member, code
+        for code in range(bins.shape[1]):
+            bins[0, code] = code
+        for member in reversed(range(1, bins.shape[0])):
+            pairs = self.joins[member - 1]
+            for code in range(bins.shape[1]):
+                bins[0, code], bins[member, code] = pairs[bins[0, code], 0], pairs[bins[0, code], 1]
+        return np.asarray(bins)
 
 
 def bundle_features(bins, n_codes):
@@ -46,40 +57,34 @@ def bundle_features(bins, n_codes):
     limit = min(MAX_CODES, bins.shape[1] // ROWS_PER_CODE)
     bundles = []
     for feature in np.argsort(n_codes, kind="stable").tolist():
-        size = int(n_codes[feature])
-        candidates = reversed(bundles[-BUNDLES_TRIED:]) if size <= min(MAX_MEMBER_CODES, limit // 2) else []
-        if size > 1 and not join_any(candidates, feature, bins[feature], size, limit):
-            bundles.append(Bundle(feature, bins[feature], size))
+        size, column = int(n_codes[feature]), bins[feature]
+        if size <= 1:
+            continue
+        for bundle in reversed(bundles[-BUNDLES_TRIED:]) if size <= min(MAX_MEMBER_CODES, limit // 2) else []:
+            if bundle.join(feature, column, size, limit):
+                break
+        else:
+            bundles.append(Bundle(feature, column, size))
     return bundles
 
 
-def join_any(bundles, feature, column, n_codes, limit):
-    for bundle in bundles:
-        if bundle.join(feature, column, n_codes, limit):
-            return True
-    return False
-
-
-def mark_combinations(const bin_t[::1] first, const bin_t[::1] second, uint8_t[:, ::1] seen, int limit):
-    """Mark the pairs of codes that occur, stopping with False soon after there are more than `limit`."""
-    cdef Py_ssize_t batch, start, i, width = seen.shape[1]
-    cdef uint8_t* table = &seen[0, 0]
-    cdef int n_seen = 0
+cdef number_pairs(const bin_t[::1] first, const bin_t[::1] second, bin_t[::1] out, int n_first, int n_second,
+                  int limit):
+    """Number the rows' pairs of codes as they turn up. Returns the pairs in that order, or None past `limit`."""
+    cdef int16_t numbers[MAX_CODES * MAX_MEMBER_CODES]
+    cdef int32_t pairs[MAX_CODES + 1][2]
+    cdef int16_t* number
+    cdef Py_ssize_t row, n_pairs = 0
+    memset(numbers, -1, n_first * n_second * sizeof(int16_t))
     with nogil:
-        for batch in range(ceil_div(first.shape[0], ROWS_PER_LOOK)):
-            start = batch * ROWS_PER_LOOK
-            for i in range(start, min(start + ROWS_PER_LOOK, first.shape[0])):
-                table[first[i] * width + second[i]] = 1
-            n_seen = 0
-            for i in range(seen.shape[0] * width):
-                n_seen += table[i]
-            if n_seen > limit:
-                break
-    return n_seen <= limit
-
-
-def look_up(const bin_t[::1] first, const bin_t[::1] second, const uint8_t[:, ::1] table, bin_t[::1] out):
-    cdef Py_ssize_t i
-    with nogil:
-        for i in range(first.shape[0]):
-            out[i] = table[first[i], second[i]]
+        for row in range(first.shape[0]):
+            number = &numbers[second[row] * n_first + first[row]]
+            if number[0] < 0:
+                number[0], pairs[n_pairs][0], pairs[n_pairs][1] = n_pairs, first[row], second[row]
+                n_pairs += 1
+                if n_pairs > limit:
+                    break
+            out[row] = number[0]
+    if n_pairs > limit:
+        return None
+    return np.frombuffer((<char*>pairs)[:n_pairs * sizeof(pairs[0])], np.int32).reshape(n_pairs, 2)

@@ -4,13 +4,12 @@ import numpy as np
 from boost._core.buffer import aligned_zeros
 from boost._core.shards.bundling import bundle_features
 from boost._core.shards.codes import PanelCodes
+from boost._core.shards.layout import make_panels
 
 cimport cython
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 
 from boost._core.buffer cimport Buffer
-from boost._core.kernels cimport simd
-from boost._core.parallel cimport ceil_div
 from boost._core.shards.codes cimport Window
 from boost._core.shards.fixed_point cimport ROWS_PER_FLUSH
 from boost._core.shards.local cimport LocalShard
@@ -18,12 +17,6 @@ from boost._core.shards.panels cimport Panel
 from boost._core.shards.partition cimport Cursor, Partition
 from boost._core.shards.shard cimport Visitor, wants
 from boost._core.types cimport FeatureSums, bin_t, padded
-
-cdef enum:
-    MIN_PANEL_WIDTH = 4
-    MIN_SHARED_ROWS = 256
-    # Dividing by rows pays if the nodes of a typical tree's last level are still large enough to share.
-    SHARED_NODES = 64
 
 # Costs in cycles: per cell of a kept histogram and of one made directly, per feature, and per row and feature.
 cdef double SUBTRACTED_CELL = 2, DIRECT_CELL = 0.5, FEATURE = 40, DIRECT_ROW = 2
@@ -45,24 +38,13 @@ cdef class DenseShard(LocalShard):
     def __init__(self, Partition partition, binned, settings, int threads):
         super().__init__(partition, settings, threads)
         n_bins, bundles = binned.n_bins, bundle_features(binned.codes, binned.n_codes)
-        # A panel's cells should about fit in L1. Cores with AVX-512 have the caches for twice as many.
-        n_panels = ceil_div(len(bundles), 32 if simd.vector_bytes == 64 else 16)
-        # Threads must exchange either rows or histograms, so they divide up whichever is the larger.
-        shared_rows = max(MIN_SHARED_ROWS, sum([bundle.n_codes for bundle in bundles]) // 4)
-        if binned.n_rows < SHARED_NODES * shared_rows and len(bundles) >= threads * MIN_PANEL_WIDTH:
-            n_panels = ceil_div(n_panels, threads) * threads
-        else:
-            self.min_shared_rows = shared_rows
-        self.cycles_per_row = len(bundles)
-
-        # Bundles come in order of size, so dealing them out evens the panels' work.
-        self.panel_list = [Panel(bundles[first::n_panels], n_bins, threads) for first in range(n_panels)]
+        self.panel_list, self.min_shared_rows = make_panels(bundles, n_bins, binned.n_rows, threads)
         self.panel_storage = Buffer()
-        self.panels = <void**>self.panel_storage.reserve(n_panels * sizeof(void*))
-        cdef Py_ssize_t scratch_size = 0
+        self.panels = <void**>self.panel_storage.reserve(len(self.panel_list) * sizeof(void*))
         for index, panel in enumerate(self.panel_list):
             self.panels[index] = <void*>panel
-            scratch_size = max(scratch_size, (<Panel>panel).scratch_size())
+            self.cycles_per_row += panel.cycles_per_row
+        scratch_size = max([panel.scratch_size for panel in self.panel_list], default=0)
         self.cells = aligned_zeros((threads, scratch_size), np.int64)
 
         blocks = [panel.features for panel in self.panel_list]
@@ -70,7 +52,7 @@ cdef class DenseShard(LocalShard):
         self.n_cells = np.array([padded(n_bins[feature]) for feature in self.features], np.intc)
         sizes = [(2 + self.words.counted) * sum([padded(n_bins[feature]) for feature in block]) for block in blocks]
         self.lay_out(np.cumsum([0] + [len(block) for block in blocks]), sizes, n_bins.sum(), threads)
-        self.few_rows = most_direct_rows(self.n_cells, len(bundles), self.column_share)
+        self.few_rows = most_direct_rows(self.n_cells, self.cycles_per_row, self.column_share)
 
     def partition_by_panels(self, codes):
         """Let go of the codes by feature, for the most part."""
@@ -131,11 +113,10 @@ cdef inline void add_column(const bin_t* codes, Py_ssize_t stride, const uint32_
         cells[codes[rows[i] * stride]] += words[rows[i]]
 
 
-cdef Py_ssize_t most_direct_rows(n_cells, Py_ssize_t n_bundles, double share) except -1:
+cdef Py_ssize_t most_direct_rows(n_cells, double cycles_per_row, double share) except -1:
     """The size of parent at which summing a `share` of the features for both children costs as much as summing
     all bundles for the smaller one and subtracting."""
-    import os
     cdef double cells = np.sum(n_cells), features = len(n_cells)
     cdef double saved = (SUBTRACTED_CELL - 2 * share * DIRECT_CELL) * cells + (1 - 2 * share) * FEATURE * features
-    cdef double extra_per_row = share * features * DIRECT_ROW - n_bundles * SMALLER_SHARE
-    return <Py_ssize_t>min(ROWS_PER_FLUSH, float(os.environ.get("K", 1)) * max(0, saved) / max(extra_per_row, 1e-9))
+    cdef double extra_per_row = share * features * DIRECT_ROW - cycles_per_row * SMALLER_SHARE
+    return <Py_ssize_t>min(ROWS_PER_FLUSH, max(0, saved) / max(extra_per_row, 1e-9))

@@ -1,31 +1,27 @@
-cimport cython
-from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from boost._core.shards.fixed_point cimport Words
 
-# A feature within a panel.
-cdef struct Member:
-    int column
-    int n_bins
-    # For a bundled feature: the bin that most codes have, and the other codes as a stretch of `entries`.
-    # An unbundled feature has usual_bin -1, and its column's codes are its bins.
-    int usual_bin
-    int first_entry
-    int end_entry
+# A bin of a bundled feature: its cell gets the sum of the `entries` from the last run's end to this one's.
+# The feature's usual bin has no run, and gets what the others leave.
+cdef struct Run:
+    int32_t end
+    int32_t cell
+    int32_t usual_cell
 
 
-@cython.final
 cdef class Panel:
     cdef readonly list features
-    cdef const uint8_t[::1] codes  # the bytes of (rows, width) codes
-    cdef bint wide
-    cdef int width
-    cdef Py_ssize_t cell_stride
-    cdef int[:, ::1] members
-    cdef int[:, ::1] entries
-    cdef int[::1] bundle_sizes
+    cdef readonly Py_ssize_t scratch_size
+    cdef readonly double cycles_per_row
+    cdef const int32_t[::1] column_starts, n_codes  # per bundle
+    cdef const int32_t[::1] first_cells, n_bins  # per feature
+    cdef const int32_t[::1] shared_columns, usual_cells, entries
+    cdef const int32_t[:, ::1] runs
 
-    cdef Py_ssize_t scratch_size(self) noexcept nogil
     cdef void add_rows(self, const uint32_t* rows, Py_ssize_t n, Words words, bint add, int64_t* scratch,
                        double* out) noexcept nogil
-    cdef void flush(self, Words words, int plane, bint add, int64_t* cells, double* out) noexcept nogil
+    cdef void accumulate(self, const uint32_t* rows, Py_ssize_t n, const int64_t* words,
+                         int64_t* cells) noexcept nogil
+    cdef int64_t column_total(self, int column, const int64_t* cells) noexcept nogil
+    cdef void unbundle(self, int64_t* cells) noexcept nogil

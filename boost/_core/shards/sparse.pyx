@@ -107,10 +107,10 @@ cdef class SparseShard(LocalShard):
             while cell < n and cells[step * cell + 1] == 0:
                 cell += 1
             if cell < n and wants(visitor, feature):
-                cumulate(cells, step, n, zero, totals[0], gradient)
-                cumulate(cells + 1, step, n, zero, totals[1], hessian)
-                if step == 3:
-                    cumulate(cells + 2, step, n, zero, totals[2], count)
+                if step == 2:
+                    cumulate(cells, 2, n, zero, totals, gradient, hessian - gradient)
+                else:
+                    cumulate(cells, 3, n, zero, totals, gradient, hessian - gradient)
                 sums.feature, sums.n_cells = feature, self.n_bins[feature]
                 visitor.see(visitor.context, &sums)
             cells += step * n
@@ -123,15 +123,20 @@ cdef inline void add_row(double* cell, Sums row, const int n_channels) noexcept 
         cell[2] += 1
 
 
-cdef inline void cumulate(const double* cells, Py_ssize_t step, Py_ssize_t n, Py_ssize_t zero, double total,
-                          double* out) noexcept nogil:
+cdef inline void cumulate(const double* cells, const int n_channels, Py_ssize_t n, Py_ssize_t zero,
+                          const double* totals, double* out, Py_ssize_t channel_stride) noexcept nogil:
     """Running sums over n + 1 codes: from the bottom below the zero bin, and from the top down to it."""
-    cdef double below = 0
-    cdef Py_ssize_t code
+    cdef double running[3]
+    cdef Py_ssize_t code, channel
+    for channel in range(n_channels):
+        running[channel] = 0
     for code in range(zero):
-        below += cells[step * code]
-        out[code] = below
-    out[n] = total
+        for channel in range(n_channels):
+            running[channel] += cells[n_channels * code + channel]
+            out[channel * channel_stride + code] = running[channel]
+    for channel in range(n_channels):
+        out[channel * channel_stride + n] = running[channel] = totals[channel]
     for code in reversed(range(zero, n)):
-        total -= cells[step * code]
-        out[code] = total
+        for channel in range(n_channels):
+            running[channel] -= cells[n_channels * code + channel]
+            out[channel * channel_stride + code] = running[channel]

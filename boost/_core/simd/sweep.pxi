@@ -1,7 +1,7 @@
 # Batch prediction on binned rows.
 from libc.stdint cimport int32_t, uint8_t
 
-from boost._core.kernels cimport SWEPT_ROWS, Sweep
+from boost._core.kernels cimport SWEPT_ROWS, Sweep, lane_code
 
 
 cdef void sweep(const Sweep* sweeps, int n_sweeps, const uint8_t* codes, uint8_t* slots) noexcept nogil:
@@ -33,7 +33,6 @@ cdef void add_vectors(const double* values, const int32_t* starts, Py_ssize_t n,
 
 cdef void narrow_ranks(const int32_t* ranks, Py_ssize_t n, int32_t below, int32_t missing,
                        uint8_t* codes) noexcept nogil:
-    """The ranks past `below`, clipped to 254, with 255 for the `missing` rank."""
     cdef Py_ssize_t i
     for i in range(n):
-        codes[i] = 255 if ranks[i] == missing else max(0, min(254, ranks[i] - below))
+        codes[i] = lane_code(ranks[i], below, missing)

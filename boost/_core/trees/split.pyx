@@ -19,7 +19,7 @@ cdef double ROUNDING = 1e-13
 # A cut's votes are multiplied by up to 1 plus this, at random, so that near rivals get their turn.
 cdef double VOTE_NOISE = 2
 # Less work than this, in cycles, is done sooner than another thread could be told about it.
-cdef double CYCLES_PER_THREAD = 25000
+cdef double CYCLES_PER_THREAD = 12000
 
 
 @cython.final

@@ -1,0 +1,4 @@
+from typing import Any
+
+class FullPanel:
+    def __init__(self, bundles: list[Any], n_bins: Any, threads: int) -> None: ...
