@@ -27,7 +27,7 @@ cyutil = custom_target(output: '_cyutil.c',
 py.extension_module('_cyutil', cyutil, kwargs: core)
 py.extension_module('parallel', 'boost/_core/parallel.pyx', dependencies: openmp, kwargs: core)
 foreach folder, names : {
-  'boost/_core': ['buffer', 'kernels'],
+  'boost/_core': ['buffer', 'kernels', 'tree'],
   'boost/_core/bins': ['binning', 'columns', 'edge_index', 'sparse_binning', 'transforms'],
   'boost/_core/losses': ['concordance', 'gradients', 'leaf_solvers', 'ranking'],
   'boost/_core/serving': ['predict', 'shap', 'sparse_rows', 'sweep', 'walk'],

@@ -174,7 +174,8 @@ class Forest:
 
 def frozen(values: Array, dtype: type) -> Array:
     """A read-only array that the kernels can take."""
-    array: Array = np.require(values, dtype, ["C", "A"]).view()
+    array: Array = np.asarray(values, dtype, order="C")
+    array = array.view() if array.flags.aligned else array.copy()
     array.flags.writeable = False
     return array
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from samples import regression
 
 from boost import BoostRegressor
+from boost._core.bins.binning import Census, read_columns
 from boost._core.bins.columns import Columns
 from boost._data.features import Features
 from boost._train.bins import Bins
@@ -29,6 +30,27 @@ def test_bins_are_what_a_sorted_search_gives(values, max_bin):
     assert np.array_equal(codes, np.where(np.isnan(x), len(edges) + 1, np.searchsorted(edges, x)))
     if len(np.unique(x)) <= max_bin:
         assert len(np.unique(codes)) == len(np.unique(x))
+
+
+@pytest.mark.parametrize("n_values", [1, 2, 5, 8, 9, 16, 17, 31, 32, 33])
+def test_few_values_are_counted_and_found_however_late_they_turn_up(n_values):
+    x = np.floor(np.random.default_rng(0).random(3001) * np.linspace(0, n_values, 3001))
+    x[1500] = np.nan
+    census = Census(3001, 1, 511, 1)
+    census.add(Columns([x], Features.plain([0]).compiled))
+    values, counts = np.unique(np.delete(x, 1500), return_counts=True)
+    assert np.array_equal(census.distinct(0), [values, counts])
+    assert np.array_equal(binned(x)[1], np.searchsorted(values, x))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("width", [7, 8, 13, 24])
+def test_columns_of_a_row_major_matrix_are_read_as_they_are(width, dtype):
+    X = np.random.default_rng(0).normal(size=(601, width + 3)).astype(dtype)[::-1, 2:-1]
+    sources, rows = np.r_[:width, 3, 0], np.arange(600, 0, -7)
+    columns = Columns([X], Features.plain(sources).compiled)
+    assert np.array_equal(read_columns(columns, np.arange(width + 2)), X.T[sources])
+    assert np.array_equal(read_columns(columns.take(rows), np.arange(width + 2)), X[rows].T[sources])
 
 
 def test_continuous_values_share_bins_evenly_around_a_frequent_one():

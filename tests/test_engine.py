@@ -10,6 +10,8 @@ from samples import discrete, regression, run_python
 
 from boost import BoostClassifier, BoostRegressor
 from boost._core import kernels
+from boost._core.shards import layout
+from boost._core.shards.listed_panel import ListedPanel
 
 RULES = st.fixed_dictionaries(
     {
@@ -76,6 +78,20 @@ def test_many_rows_and_bundled_columns_agree_with_the_naive_booster():
     np.testing.assert_allclose(BoostRegressor(n_estimators=2, max_depth=3).fit(X, y).predict(X), expected, atol=1e-6)
 
 
+@pytest.mark.parametrize("rules", [{}, {"min_samples_leaf": 30}, {"max_bin": 300}])
+@pytest.mark.parametrize("usual", [0, np.nan])
+def test_mostly_constant_columns_agree_with_the_naive_booster(usual, rules, monkeypatch):
+    X, _ = discrete(4000, 60, 290 if "max_bin" in rules else 90)
+    X[:, 2:] = np.where(np.random.default_rng(1).random((4000, 58)) < 0.93, usual, X[:, 2:] - 30)
+    y = np.nansum(np.sin(X[:, ::7] / 20), axis=1)
+    listed = []
+    monkeypatch.setattr(layout, "ListedPanel", lambda *arguments: listed.append(ListedPanel(*arguments)) or listed[-1])
+    naive = NaiveBooster(n_estimators=2, max_depth=4, min_samples_leaf=rules.get("min_samples_leaf", 1))
+    model = BoostRegressor(n_estimators=2, max_depth=4, **rules).fit(X, y)
+    np.testing.assert_allclose(model.predict(X), naive.training_scores(X, y), atol=1e-6)
+    assert listed
+
+
 FINGERPRINT = """
     import hashlib, sys
     import numpy as np
@@ -95,6 +111,8 @@ FINGERPRINT = """
             BoostRegressor(loss="tweedie", **common).fit(X, np.maximum(y, 0)),
             BoostClassifier(max_depth=9, **common).fit(X, y > 0),
             BoostClassifier(**common).fit(X, grades),
+            BoostRegressor(**common).fit(np.where(np.abs(X) > 1.8, X, 0), y),
+            BoostRegressor(n_jobs=int(threads), callbacks=lambda round_, _: round_ == 5).fit(X[:900], y[:900]),
             BoostRanker(**common).fit(X, grades, groups=np.arange(9000) % 200),
         ]
         print(hashlib.sha256(b"".join(model.model_.to_bytes() for model in models)).hexdigest())

@@ -123,7 +123,7 @@ def test_running_out_of_memory_is_a_memory_error_and_leaves_the_model_whole():
     size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
     resource.setrlimit(resource.RLIMIT_AS, (size + (200 << 20), resource.RLIM_INFINITY))
     try:
-        model.set_params(max_leaves=20_000, max_bin=30_000).fit(X, y)
+        model.set_params(max_leaves=20_000, max_bin=30_000, cv=9).fit(np.tile(X, 4), y)
     except MemoryError:
         print("refused")
     print(np.array_equal(model.predict(X), before))  # once the traceback has let go of the failed fit's memory

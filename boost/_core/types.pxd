@@ -1,6 +1,6 @@
 """The plain structures that the engine's stages pass to each other, and the formulas of a Newton leaf."""
 from libc.math cimport fabs
-from libc.stdint cimport int32_t, uint8_t, uint16_t
+from libc.stdint cimport int16_t, int32_t, uint8_t, uint16_t
 
 ctypedef fused bin_t:
     uint8_t
@@ -17,12 +17,13 @@ cdef struct Sums:
     double count
 
 # A node of a growing tree. Bins up to `cut` go to `left`, the others to `left + 1`.
-# Children follow their parent in the array. `grower.NODE` is the same layout for NumPy.
+# Children follow their parent in the array. `tree.NODE` is the same layout for NumPy.
 cdef struct Node:
     int32_t feature
     int32_t cut
     int32_t left
-    int32_t missing_left
+    int16_t missing_left
+    int16_t direction  # of a monotone constraint on the feature
     double gain
 
 # One feature's histogram in one node. The sums are cumulative: cell i covers the bins up to and

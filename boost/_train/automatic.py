@@ -87,7 +87,7 @@ def plan(job: Job) -> Plan:
         if params.learning_rate is None:
             # More rows bear more boosting, and an average more than its members, so the folds go more slowly.
             settings = replace(settings, learning_rate=settings.learning_rate * FOLD_PACE)
-        members.append(Member(settings, fold, in_model=False))
+        members.append(Member(settings, fold))
     rate = params.learning_rate or rate
     patience = params.early_stopping_rounds or min(500, max(20, round(IDLE_DISTANCE / rate)))
     return Plan(members, min(20_000, max(600, round(MAX_DISTANCE / rate))), patience)
@@ -163,7 +163,7 @@ def _pilot(job: Job, base: Settings) -> tuple[Settings, int, float]:
 
 def _trial(job: Job, crew: Crew, fold: Fold, base: Settings, depth: int) -> Trial:
     settings = _follow(PILOT_RECIPE, base, depth, PILOT_RATE, job)
-    member = Member(replace(job.obeying(settings), learning_rate=settings.learning_rate), fold, in_model=False)
+    member = Member(replace(job.obeying(settings), learning_rate=settings.learning_rate), fold)
     metrics = as_metrics(None, job.problem.loss, job.problem.dataset.target)
     trial = Ensemble(job.problem, Plan([member], PILOT_ROUNDS, PILOT_PATIENCE), {}, metrics, job.seed)
     trial.boost([job.progress, lambda *_: crew.has_failed()], job.deadline.share(PILOT_TIME))

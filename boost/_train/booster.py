@@ -1,14 +1,13 @@
 """The boosting loop's body: gradients, tree, shrink, add."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from boost._core.tree import Tree, as_arrays
 from boost._core.trees.feature_sampler import FeatureSampler
 from boost._core.trees.grower import Grower, derive_key
-from boost._core.trees.leaves import sum_upward
 from boost._core.trees.split import SplitFinder
 from boost._data.dataset import Dataset
 from boost._data.features import StreamedColumns
@@ -22,7 +21,7 @@ from boost._train.params import Settings
 from boost._train.rows import Rows, TrainingRows
 from boost._train.sparse_bins import SparseBins
 from boost._train.stream_bins import StreamBins
-from boost._typing import Array, Floats, Indices
+from boost._typing import Floats, Indices
 from boost.losses._base import Objective
 
 # A round of this many cells takes a thread some tens of milliseconds, with a row's own upkeep counted as cells too.
@@ -53,12 +52,6 @@ class Problem:
         return at_once, replace(self, threads=self.threads // at_once)
 
 
-class Tree(NamedTuple):
-    nodes: Array
-    values: Floats
-    cover: Floats
-
-
 class Booster:
     """One sequence of trees, grown on some rows of the training set (all if `rows` is None)."""
 
@@ -73,34 +66,32 @@ class Booster:
         binned = self.bins.assign(columns, threads, target.peers)
         self.rows = TrainingRows(binned, target, self.intercept, loss, settings, threads)
 
-        source, groups = self.features.source, problem.constraints.groups
-        self.directions = problem.constraints.directions[source]
-        finder = SplitFinder(self.rows.shard, binned.n_bins, settings, threads)
-        sampler = FeatureSampler(binned.n_codes > 1, source, groups, settings)
-        self.width = loss.n_outputs if settings.vector_leaves else 1
+        source, constraints = self.features.source, problem.constraints
+        finder = SplitFinder(self.rows.shard, binned.n_bins, constraints.directions[source], settings, threads)
+        sampler = FeatureSampler(binned.n_codes > 1, source, constraints.groups, settings)
+        width = loss.n_outputs if settings.vector_leaves else 1
+        self.outputs_of_trees = [range(first, first + width) for first in range(0, loss.n_outputs, width)]
         # Splits for vector leaves are chosen along a random direction, whose steps no bound applies to.
-        growth = settings if self.width == 1 else replace(settings, max_delta_step=0.0)
+        growth = settings if width == 1 else replace(settings, max_delta_step=0.0)
         self.grower = Grower(self.rows.shard, finder, sampler, growth)
         self.watched: list[Rows] = []
-        self.held_out: Rows | None = None
         self.trees: list[Tree] = []
         self.n_rounds = 0
 
     def add_round(self) -> None:
-        round_key = derive_key(self.seed, self.problem.first_round + self.n_rounds)
-        self.rows.differentiate(round_key)
-        for first in range(0, self.problem.loss.n_outputs, self.width):
-            outputs, directions = slice(first, first + self.width), self._directions(first)
-            nodes = self.grower.grow(self.rows.load(outputs), directions, derive_key(round_key, first))
-            cover = self.rows.route(nodes)
-            values = self.settings.learning_rate * self.rows.solve_leaves(nodes, outputs, directions)
-            self.rows.add(values, outputs)
+        key = derive_key(self.seed, self.problem.first_round + self.n_rounds)
+        self.rows.differentiate(key)
+        for outputs in self.outputs_of_trees:
+            self.rows.load(outputs)
+            tree = self.grower.grow(derive_key(key, outputs.start), len(outputs), self._is_constrained(outputs))
+            self.rows.route(tree)
+            self.rows.solve_leaves(tree, outputs)
+            tree.shrink(self.settings.learning_rate)
+            self.rows.add(tree, outputs)
             for rows in self.watched:
-                reached = rows.route(nodes)
-                rows.add(values, outputs)
-                if rows is self.held_out:
-                    cover = cover + reached
-            self.trees.append(Tree(nodes, values, cover))
+                rows.route(tree)
+                rows.add(tree, outputs)
+            self.trees.append(tree)
         self.n_rounds += 1
 
     def watch(self, dataset: Dataset, rows: Indices | None = None) -> Rows:
@@ -108,47 +99,35 @@ class Booster:
         binned = self.bins.assign(self.features.of(dataset.arrays, rows), self.problem.threads)
         target = dataset.target if rows is None else dataset.target.take(rows)
         self.watched.append(Rows(binned, target, self.intercept, self.problem.threads))
-        if rows is not None:
-            self.held_out = self.watched[-1]
         return self.watched[-1]
 
     def forest(self, n_rounds: int, share: float, cover_unit: float) -> Forest:
         """The first rounds' trees, with their values multiplied by `share`."""
-        per_round = self.problem.loss.n_outputs // self.width
-        trees = self.trees[: n_rounds * per_round]
-        round_, output = np.divmod(np.arange(len(trees)), per_round)
-        nodes = _joined_nodes(trees)
-        is_leaf = nodes["feature"] == LEAF
-        values = np.concatenate([tree.values for tree in trees], axis=1).T[is_leaf] * share
+        trees = self.trees[: n_rounds * len(self.outputs_of_trees)]
+        round_, output = np.divmod(np.arange(len(trees)), len(self.outputs_of_trees))
+        nodes, cover, values = as_arrays(trees)
         if not np.isfinite(values).all():
             raise ValueError("the fit diverged, leaving leaves that are not finite; lower learning_rate")
-        cover = np.concatenate([sum_upward(tree.nodes, tree.cover) for tree in trees])
         return Forest(
             n_outputs=self.problem.loss.n_outputs,
             feature=nodes["feature"],
-            threshold=np.where(is_leaf, 0, self.bins.thresholds(nodes["feature"], nodes["cut"])),
+            threshold=np.where(nodes["feature"] == LEAF, 0, self.bins.thresholds(nodes["feature"], nodes["cut"])),
             left=nodes["left"],
             missing_left=nodes["missing_left"],
             gain=nodes["gain"] * cover_unit,
             cover=self.rows.target.peers.sum(cover) * cover_unit,
             n_words=np.zeros(len(nodes), np.int32),
-            tree_size=np.array([len(tree.nodes) for tree in trees]),
-            tree_output=output if self.width == 1 else np.full(len(trees), VECTOR),
+            tree_size=np.array([tree.n_nodes for tree in trees]),
+            tree_output=output if len(self.outputs_of_trees[0]) == 1 else np.full(len(trees), VECTOR),
             tree_round=self.problem.first_round + round_,
-            values=values.ravel(),
+            values=values * share,
             words=np.empty(0, np.uint32),
         )
 
-    def _directions(self, output: int) -> Array:
-        """A constraint is on the prediction, not on its spread."""
-        is_spread = self.problem.loss.link == "first" and output > 0
-        return np.zeros_like(self.directions) if is_spread else self.directions
+    def _is_constrained(self, outputs: range) -> bool:
+        """A monotone constraint is on the prediction, not on its spread."""
+        return self.problem.loss.link != "first" or outputs.start == 0
 
 
 def _bins_for(columns: Any) -> type[Bins]:
     return SparseBins if is_sparse(columns) else StreamBins if isinstance(columns, StreamedColumns) else Bins
-
-
-def _joined_nodes(trees: Sequence[Tree]) -> Array:
-    """As bytes, because NumPy would compare the record types of every pair."""
-    return np.concatenate([tree.nodes.view(np.uint8) for tree in trees]).view(trees[0].nodes.dtype)

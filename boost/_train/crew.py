@@ -1,6 +1,7 @@
 """Run Python calls side by side. The engine lets go of the GIL, so calls that are mostly the engine's overlap."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from queue import SimpleQueue
 from threading import Thread
 from typing import Any, Self, TypeVar
@@ -19,12 +20,16 @@ class Crew:
     def __init__(self, size: int) -> None:
         self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._done: SimpleQueue[None] = SimpleQueue()
-        self._helpers = [Thread(target=self._help, daemon=True) for _ in range(size - 1)]
+        self._size = size
+        self._helpers: list[Thread] = []
         self._errors: list[BaseException] = []
 
     def __enter__(self) -> Self:
-        for helper in self._helpers:
-            helper.start()
+        with suppress(RuntimeError):  # the system has no more threads to give, and fewer will do
+            for _ in range(self._size - 1):
+                helper = Thread(target=self._help, daemon=True)
+                helper.start()
+                self._helpers.append(helper)
         return self
 
     def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
@@ -40,6 +45,8 @@ class Crew:
         return bool(self._errors)
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        if not self._helpers:
+            return list(map(function, items))
         results: list[Any] = [None] * len(items)
         waiting = iter(range(len(items)))
 

@@ -18,11 +18,10 @@ from boost.metrics import Metric
 
 @dataclass(frozen=True)
 class Member:
-    """A booster to be: on a fold or on all rows, and either part of the model or there to validate it."""
+    """A booster to be: on all rows, as part of the model, or on a fold, to validate it."""
 
     settings: Settings
     fold: Fold | None = None
-    in_model: bool = True
 
 
 @dataclass(frozen=True)
@@ -33,8 +32,8 @@ class Plan:
 
 
 class Ensemble:
-    """The model is the mean of some boosters. Each round it is scored on the evaluation sets, and the boosters
-    that have folds on their held-out rows, all pooled as the set "cv". The last set's last metric stops it.
+    """The model is the mean of the boosters on all rows. Each round it is scored on the evaluation sets, and the
+    boosters that have folds on their held-out rows, all pooled as the set "cv". The last set's last metric stops it.
     """
 
     def __init__(
@@ -50,15 +49,15 @@ class Ensemble:
         with Crew(self.at_once) as crew:
             self.boosters = crew.map(booster, range(len(plan.members)))
         pairs = list(zip(self.boosters, plan.members, strict=True))
-        self.in_model = [booster for booster, member in pairs if member.in_model]
+        self.in_model = [booster for booster, member in pairs if not member.fold]
         self.held_out = [
             booster.watch(problem.dataset, member.fold.held_out) for booster, member in pairs if member.fold
         ]
         self.eval_rows = {name: [b.watch(dataset) for b in self.in_model] for name, dataset in eval_sets.items()}
         self.targets = {name: dataset.target for name, dataset in eval_sets.items()}
         if self.held_out:
-            self.held_out_rows = np.concatenate([member.fold.held_out for member in plan.members if member.fold])
-            self.targets["cv"] = problem.dataset.target.take(self.held_out_rows)
+            rows = np.concatenate([member.fold.held_out for member in plan.members if member.fold])
+            self.targets["cv"] = problem.dataset.target.take(rows)
         self.curves: dict[str, dict[str, list[float]]] = {name: {m.name: [] for m in metrics} for name in self.targets}
         self.stopping = EarlyStopping(plan.patience, metrics[-1].greater_is_better)
         self.best_scores: Floats | None = None

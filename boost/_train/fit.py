@@ -115,7 +115,7 @@ def _fixed_plan(job: Job) -> Plan:
     if isinstance(cv, str) or (cv is None and params.early_stopping_rounds):
         cv = DEFAULT_FOLDS if problem.dataset.time is None and cv is not None else LATEST_SHARE
     folds = [] if job.eval_sets or cv is None else job.folds(cv)
-    members = [Member(settings)] + [Member(settings, fold, in_model=False) for fold in folds]
+    members = [Member(settings)] + [Member(settings, fold) for fold in folds]
     return Plan(members, params.n_estimators, params.early_stopping_rounds)
 
 

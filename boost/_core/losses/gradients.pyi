@@ -2,8 +2,6 @@ from enum import IntEnum
 
 from boost._typing import Array, Floats
 
-N_ROWS: int
-
 class Formula(IntEnum):
     SQUARED_ERROR = 0
     LOGISTIC = 1
@@ -14,6 +12,8 @@ class Formula(IntEnum):
 class Derivatives:
     gradient: Array
     hessian: Array
+    spread: Floats
+    is_finite: bool
     threads: int
     def __init__(
         self, n_outputs: int, n_rows: int, weight: Array | None, threads: int, ids: Array | None = None
@@ -21,7 +21,7 @@ class Derivatives:
     def use(
         self, formula: Formula, y: Floats, raw: Floats, settings: Floats, origins: Floats | None = None
     ) -> None: ...
-    def finish(self, rate: float = 1, key: int = 0) -> Floats: ...
-    def measure(self) -> Floats: ...
+    def finish(self, rate: float = 1, key: int = 0) -> None: ...
+    def measure(self) -> None: ...
 
 def merge_spreads(first: Floats, second: Floats) -> Floats: ...

@@ -2,24 +2,15 @@
 import numpy as np
 
 cimport cython
-from libc.stdint cimport uint32_t, uint64_t
+from libc.math cimport isfinite
+from libc.string cimport memset
 
-from boost._core.kernels cimport FORMULA_ROWS, RowFormula, Spread, simd
+from boost._core.kernels cimport FORMULA_ROWS, RowFormula, simd
 from boost._core.parallel cimport ceil_div, run_pass
 
 cdef enum:
     # Fixed, so that the float sums of a Spread do not depend on the number of threads.
     BLOCK_ROWS = FORMULA_ROWS
-
-cpdef enum Formula:
-    SQUARED_ERROR
-    LOGISTIC
-    TWEEDIE
-    PINBALL
-    SOFTMAX
-
-# The place of `n_rows` among the fields of a Spread.
-N_ROWS = 4
 
 cdef float ONES[BLOCK_ROWS]
 ONES[:] = list(np.ones(BLOCK_ROWS))
@@ -35,21 +26,6 @@ cdef class Derivatives:
     round's sample are exactly those with a positive Hessian.
     """
 
-    cdef readonly object gradient, hessian
-    cdef readonly int threads
-    cdef float[:, ::1] gradients, hessians
-    cdef const float[::1] weight
-    cdef const uint32_t[::1] ids  # that rows are sampled by; by default, their positions
-    cdef Py_ssize_t n_rows, n_blocks
-    cdef double[:, :, ::1] spreads
-    # The arguments of the call in progress.
-    cdef Formula formula
-    cdef const double[:, ::1] y, raw
-    cdef const double[::1] settings, origins
-    cdef double rate
-    cdef uint64_t key
-    cdef bint weighs
-
     def __init__(self, Py_ssize_t n_outputs, Py_ssize_t n_rows, const float[::1] weight, int threads,
                  const uint32_t[::1] ids=None):
         self.gradients = self.gradient = np.empty((n_outputs, n_rows), np.float32)
@@ -57,7 +33,8 @@ cdef class Derivatives:
         self.weight, self.n_rows, self.threads, self.raw = weight, n_rows, threads, None
         self.ids = ids
         self.n_blocks = ceil_div(n_rows, BLOCK_ROWS)
-        self.spreads = np.empty((self.n_blocks, n_outputs, sizeof(Spread) // sizeof(double)))
+        self.spreads = self.spread = np.empty((n_outputs, sizeof(Spread) // sizeof(double)))
+        self.block_spreads = np.empty((self.n_blocks, *self.spread.shape))
 
     def use(self, Formula formula, const double[:, ::1] y, const double[:, ::1] raw, const double[::1] settings,
             const double[::1] origins=None):
@@ -68,25 +45,27 @@ cdef class Derivatives:
         self.formula, self.y, self.raw, self.settings, self.origins = formula, y, raw, settings, origins
 
     def finish(self, double rate=1, uint64_t key=0):
-        """Weigh the rows, keep a share `rate` of them, and return each output's Spread as a row."""
+        """Weigh the rows, keep a share `rate` of them, and `measure` them."""
         self.rate, self.key, self.weighs = rate, key, True
-        return self.run()
+        self.run()
 
     def measure(self):
-        """The Spreads of derivatives that are already weighed."""
+        """Fill each row of `spread` with an output's Spread."""
         self.weighs = False
-        return self.run()
+        self.run()
 
-    cdef run(self):
-        spread = np.zeros((self.spreads.shape[1], self.spreads.shape[2]))
-        cdef double[:, ::1] total = spread
+    cdef int run(self) except -1:
         cdef Py_ssize_t block, output
-        run_pass(finish_block, <void*>self, self.n_blocks, self.threads, self.n_rows * total.shape[0])
-        for block in range(self.n_blocks):
-            for output in range(total.shape[0]):
-                merge(<Spread*>&total[output, 0], <Spread*>&self.spreads[block, output, 0])
-        self.raw = None
-        return spread
+        cdef Spread* total
+        run_pass(finish_block, <void*>self, self.n_blocks, self.threads, self.n_rows * self.spreads.shape[0])
+        self.raw, self.is_finite, self.is_sample = None, True, False
+        for output in range(self.spreads.shape[0]):
+            total = <Spread*>memset(self.spread_of(output), 0, sizeof(Spread))
+            for block in range(self.n_blocks):
+                merge(total, <Spread*>&self.block_spreads[block, output, 0])
+            self.is_finite &= isfinite(total.sum_gradient + total.sum_hessian + total.log_gradient) != 0
+            self.is_sample |= total.n_rows < self.n_rows
+        return 0
 
     cdef void finish_rows(self, Py_ssize_t block) noexcept nogil:
         cdef float kept[BLOCK_ROWS]
@@ -106,7 +85,7 @@ cdef class Derivatives:
             if weight != ONES:
                 simd.weigh(weight, n, &self.gradients[output, start], &self.hessians[output, start])
             simd.measure(&self.gradients[output, start], &self.hessians[output, start], n,
-                         <Spread*>&self.spreads[block, output, 0])
+                         <Spread*>&self.block_spreads[block, output, 0])
 
     cdef void apply_formula(self, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
         cdef double moved[BLOCK_ROWS]

@@ -35,7 +35,6 @@ cdef double unit_for(double bound, int bits) noexcept nogil:
 
 
 cdef Units choose_units(const Spread* spread, double regulariser) noexcept nogil:
-    """`regulariser` is the least that a leaf's denominator can be: min_child_weight plus L2."""
     cdef Sums packed = Sums(
         unit_for(min(spread.sum_gradient, ROWS_PER_FLUSH * spread.max_gradient), PACKED_BITS),
         unit_for(min(spread.sum_hessian, ROWS_PER_FLUSH * spread.max_hessian), PACKED_BITS),

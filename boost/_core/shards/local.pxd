@@ -1,5 +1,6 @@
 from libc.stdint cimport uint32_t
 
+from boost._core.losses.gradients cimport Derivatives
 from boost._core.shards.fixed_point cimport Words
 from boost._core.shards.histogram cimport HistogramShard
 from boost._core.shards.partition cimport Cursor, Partition
@@ -12,8 +13,9 @@ cdef enum:
 cdef class LocalShard(HistogramShard):
     cdef Partition partition
     cdef Words words
-    cdef const float[::1] gradient, hessian
-    cdef bint sampled, was_sampled
+    cdef Derivatives derivatives
+    cdef Py_ssize_t output
+    cdef bint was_sample
     cdef uint32_t[:, ::1] row_lists
     cdef Py_ssize_t min_shared_rows
     cdef double cycles_per_row, column_share

@@ -3,7 +3,7 @@ import numpy as np
 
 from boost._core.buffer cimport start_of
 from boost._core.parallel cimport run_tasks
-from boost._core.shards.fixed_point cimport ROWS_PER_FLUSH, Units
+from boost._core.shards.fixed_point cimport ROWS_PER_FLUSH, choose_units
 from boost._core.shards.histogram cimport Plan
 from boost._core.shards.shard cimport Family
 from boost._core.types cimport Node, Sums
@@ -21,19 +21,21 @@ cdef class LocalShard(HistogramShard):
         self.row_lists = np.zeros((threads, ROWS_PER_FLUSH + 2 * PREFETCH_ROWS), np.uint32)
         self.min_shared_rows, self.column_share = partition.n_rows + 1, settings.column_share
 
-    def load(self, const float[::1] gradient, const float[::1] hessian, bint sampled):
-        """Name the next tree's derivatives. `sampled` says that some Hessians are zero."""
-        self.gradient, self.hessian, self.sampled = gradient, hessian, sampled
+    def load(self, Derivatives derivatives, Py_ssize_t output):
+        """Name the next tree's derivatives."""
+        self.derivatives, self.output = derivatives, output
 
     def share(self, peers):
         """Make the sums cover the peers' rows too. Each of them must have the same bins, and grow the same trees."""
         self.peers, self.common_order = peers, self.order_by_feature()
         self.few_rows = -1  # only whole histograms are exchanged
 
-    cdef int start_tree(self, Units units, Sums* total) except -1 nogil:
-        self.partition.start(start_of(self.hessian) if self.sampled or self.was_sampled else NULL)
-        self.was_sampled = self.sampled
-        self.words.fill(start_of(self.gradient), start_of(self.hessian), units, total)
+    cdef int start_tree(self, double regulariser, Sums* total) except -1 nogil:
+        cdef const float* gradient = start_of(self.derivatives.gradients[self.output])
+        cdef const float* hessian = start_of(self.derivatives.hessians[self.output])
+        self.partition.start(hessian if self.derivatives.is_sample or self.was_sample else NULL)
+        self.was_sample = self.derivatives.is_sample
+        self.words.fill(gradient, hessian, choose_units(self.derivatives.spread_of(self.output), regulariser), total)
         if self.peers is not None:
             with gil:
                 total.gradient, total.hessian, total.count = self.peers.sum(

@@ -20,6 +20,8 @@ cdef struct Cursor:
 
 @cython.final
 cdef class Partition:
+    cdef readonly object node_of_row
+    cdef int32_t* leaves  # its memory
     cdef Codes codes
     cdef const int[::1] n_bins
     cdef int threads
@@ -35,7 +37,6 @@ cdef class Partition:
     cdef const Node* nodes
     cdef const Family* families
     cdef int n_nodes, n_families
-    cdef int32_t* node_of_row
     cdef int64_t* counts
 
     cdef int reserve(self, Py_ssize_t n_nodes) except -1 nogil

@@ -8,6 +8,7 @@ from boost._core.buffer cimport start_of
 from boost._core.kernels cimport simd
 from boost._core.parallel cimport ceil_div, run_pass, run_tasks
 from boost._core.shards.codes cimport Window
+from boost._core.tree cimport Tree
 from boost._core.types cimport LEAF, bin_t
 
 cdef enum:
@@ -42,22 +43,22 @@ cdef class Partition:
         self.order = order
         self.n_sampled = np.diff(np.r_[:room:self.chunk_rows, self.n_rows]).astype(np.uint32)
         self.span_storage, self.count_storage, self.divided_storage = Buffer(), Buffer(), Buffer()
+        self.node_of_row = np.empty(self.n_rows, np.int32)
+        cdef const int32_t[::1] leaves = self.node_of_row
+        self.leaves = <int32_t*>start_of(leaves)
         self.start(NULL)
 
-    def settle(self, const Node[::1] nodes, int32_t[::1] node_of_row):
-        """Note the leaf of every row, sampled or not, and return how many rows each leaf has."""
-        cdef Py_ssize_t thread, node, stride = nodes.shape[0] + COUNTS_PER_CACHE_LINE
-        counts = np.zeros(nodes.shape[0])
-        cdef double[::1] total = counts
-        self.nodes, self.n_nodes, self.node_of_row = &nodes[0], nodes.shape[0], <int32_t*>start_of(node_of_row)
+    def settle(self, Tree tree, bint adds_cover):
+        """Note the leaf of every row, sampled or not, in `node_of_row`, and perhaps count the rows in the cover."""
+        cdef Py_ssize_t thread, node, stride = tree.n_nodes + COUNTS_PER_CACHE_LINE
+        self.nodes, self.n_nodes = tree.nodes, tree.n_nodes
         self.reserve(self.n_nodes)
         self.counts = <int64_t*>self.count_storage.reserve(self.threads * stride * sizeof(int64_t))
         memset(self.counts, 0, self.threads * stride * sizeof(int64_t))
         run_pass(settle_chunk, <void*>self, self.n_chunks, self.threads, self.n_rows)
-        for thread in range(self.threads):
+        for thread in range(self.threads * adds_cover):
             for node in range(self.n_nodes):
-                total[node] += self.counts[thread * stride + node]
-        return counts
+                tree.cover[node] += self.counts[thread * stride + node]
 
     cdef int reserve(self, Py_ssize_t n_nodes) except -1 nogil:
         if n_nodes <= self.capacity:
@@ -116,7 +117,7 @@ cdef class Partition:
         start = start + self.chunk_rows if start < 2 * self.chunk_rows else start - self.chunk_rows
         cdef const uint16_t* rows = &self.order[chunk, 0] + span.start
         cdef uint16_t* out = &self.order[chunk, 0] + start
-        cdef int32_t* leaves = self.node_of_row + first if settle else NULL
+        cdef int32_t* leaves = self.leaves + first if settle else NULL
         cdef Window column = self.codes.open(split.feature, first, self.chunk_rows, thread)
         # The missing code follows the last bin, so the codes that go right form one range.
         cdef Side right = Side(
@@ -145,7 +146,7 @@ cdef class Partition:
     cdef void settle_spans(self, Py_ssize_t chunk, bint resume, int64_t* counts, int thread) noexcept nogil:
         """Take the root's span down to the leaves; with `resume`, from where `divide` left it."""
         cdef const Span* spans = self.spans + chunk * self.capacity
-        cdef int32_t* leaves = self.node_of_row + chunk * self.chunk_rows
+        cdef int32_t* leaves = self.leaves + chunk * self.chunk_rows
         cdef const uint16_t* rows
         cdef Py_ssize_t i
         cdef int node, left, child

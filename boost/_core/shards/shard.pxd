@@ -1,6 +1,5 @@
 from libc.stdint cimport uint8_t
 
-from boost._core.shards.fixed_point cimport Units
 from boost._core.types cimport FeatureSums, Node, Sums
 
 # Sibling nodes whose histograms are wanted. The root is a family of one, with parent and children[1] -1.
@@ -26,7 +25,7 @@ cdef class Shard:
     cdef int[::1] block_starts
     cdef int batch_size
 
-    cdef int start_tree(self, Units units, Sums* total) except -1 nogil
+    cdef int start_tree(self, double regulariser, Sums* total) except -1 nogil
     cdef int prepare(self, const Node* nodes, int n_nodes, const Family* families,
                      int n_families) except -1 nogil
     cdef double cost(self, int family) noexcept nogil

@@ -9,8 +9,11 @@ cdef class Shard:
     to `prepare` at once. It may depend on the bins alone, because it decides the order of a tree's nodes.
     """
 
-    cdef int start_tree(self, Units units, Sums* total) except -1 nogil:
-        """Put the sampled rows in the root, round their derivatives to `units`, and give their sums."""
+    cdef int start_tree(self, double regulariser, Sums* total) except -1 nogil:
+        """Put the sampled rows in the root, round their derivatives, and give their sums.
+
+        `regulariser` is the least that a leaf's denominator can be: min_child_weight plus L2.
+        """
         with gil:
             raise NotImplementedError
 

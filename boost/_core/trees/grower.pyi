@@ -1,12 +1,12 @@
 from typing import Any
 
 from boost._core.shards.shard import Shard
+from boost._core.tree import Tree
 from boost._core.trees.feature_sampler import FeatureSampler
 from boost._core.trees.split import SplitFinder
-from boost._typing import Array, Floats
 
 class Grower:
     def __init__(self, shard: Shard, finder: SplitFinder, sampler: FeatureSampler, settings: Any) -> None: ...
-    def grow(self, spread: Floats, directions: Array, key: int) -> Array: ...
+    def grow(self, key: int, n_outputs: int, constrained: bool) -> Tree: ...
 
 def derive_key(key: int, index: int) -> int: ...

@@ -1,22 +1,16 @@
 """Grow one tree's structure from a shard's sums."""
-import numpy as np
-
 cimport cython
 from libc.limits cimport INT_MAX
 from libc.math cimport INFINITY
-from libc.stdint cimport int8_t, uint8_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport uint8_t, uint64_t
 
 from boost._core.buffer cimport Buffer
 from boost._core.intrinsics cimport mix
-from boost._core.kernels cimport Spread
-from boost._core.shards.fixed_point cimport choose_units
 from boost._core.shards.shard cimport Family, Shard
+from boost._core.tree cimport Tree
 from boost._core.trees.feature_sampler cimport FeatureSampler
 from boost._core.trees.split cimport Query, Split, SplitFinder
 from boost._core.types cimport LEAF, Interval, Node, Sums, divide_bounds, newton_step
-
-NODE = np.dtype([("feature", "i4"), ("cut", "i4"), ("left", "i4"), ("missing_left", "i4"), ("gain", "f8")])
 
 # What the grower knows of a node besides the Node itself.
 cdef struct Bud:
@@ -71,12 +65,13 @@ cdef class Grower:
         self.queries = <Query*>self.query_storage.reserve(2 * self.batch_size * sizeof(Query))
         self.allowed_storage.reserve(2 * <size_t>self.batch_size * sampler.n_features * sampler.restricts)
 
-    def grow(self, const double[::1] spread, const int8_t[::1] directions, uint64_t key):
-        """The nodes of a tree for the derivatives that the shard has loaded, whose Spread is given."""
-        self.finder.directions = directions
+    def grow(self, uint64_t key, int n_outputs, bint constrained):
+        """A tree for the derivatives that the shard has loaded, with room for so many values in each node."""
+        cdef Tree tree = Tree.__new__(Tree)
         cdef Sums total
+        self.finder.constrained = constrained
         with nogil:
-            self.shard.start_tree(choose_units(<const Spread*>&spread[0], self.regulariser), &total)
+            self.shard.start_tree(self.regulariser, &total)
             self.sampler.start_tree(key)
             self.n_nodes = self.n_frontier = self.n_families = 0
             self.add_node(-1, key, total, Interval(-self.max_step, self.max_step))
@@ -87,10 +82,8 @@ cdef class Grower:
                 self.search()
             while self.n_frontier:
                 self.shard.release(self.pop())
-        nodes = np.empty(self.n_nodes, NODE)
-        cdef uint8_t[::1] out = nodes.view(np.uint8)
-        memcpy(&out[0], self.nodes, out.shape[0])
-        return nodes
+        tree.hold(self.nodes, self.n_nodes, n_outputs)
+        return tree
 
     cdef int add_node(self, int parent, uint64_t key, Sums total, Interval bounds) except -1 nogil:
         cdef int node = self.n_nodes
@@ -98,7 +91,7 @@ cdef class Grower:
         self.nodes = <Node*>self.node_storage.reserve(self.n_nodes * sizeof(Node))
         self.buds = <Bud*>self.bud_storage.reserve(self.n_nodes * sizeof(Bud))
         self.frontier = <int*>self.frontier_storage.reserve(self.n_nodes * sizeof(int))
-        self.nodes[node] = Node(LEAF, 0, 0, False, 0)
+        self.nodes[node] = Node(LEAF, 0, 0, False, 0, 0)
         cdef Bud* bud = &self.buds[node]
         bud.parent, bud.key, bud.total, bud.bounds = parent, key, total, bounds
         bud.depth = self.buds[parent].depth + 1 if parent >= 0 else 0
@@ -115,10 +108,11 @@ cdef class Grower:
             left = bud.best.left
             right = Sums(bud.total.gradient - left.gradient, bud.total.hessian - left.hessian,
                          bud.total.count - left.count)
-            divide_bounds(bud.bounds, self.finder.directions[bud.best.feature],
+            self.nodes[node] = Node(bud.best.feature, bud.best.cut, child, bud.best.missing_left,
+                                    self.finder.direction(bud.best.feature), bud.best.gain)
+            divide_bounds(bud.bounds, self.nodes[node].direction,
                           newton_step(left.gradient, left.hessian, self.finder.penalty, bud.bounds),
                           newton_step(right.gradient, right.hessian, self.finder.penalty, bud.bounds), bounds)
-            self.nodes[node] = Node(bud.best.feature, bud.best.cut, child, bud.best.missing_left, bud.best.gain)
             self.add_node(node, mix(bud.key, 0), left, bounds[0])
             self.add_node(node, mix(bud.key, 1), right, bounds[1])
             if not self.enlist(node, child, child + 1):

@@ -1,16 +1,17 @@
-"""Give a grown tree its values, from sums that the histograms' rounding has not touched."""
+"""The passes over the rows that go by their leaves: sums that the histograms' rounding has not touched, and scores."""
 import numpy as np
 
 cimport cython
-from libc.math cimport INFINITY
-from libc.stdint cimport int8_t, int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
 from boost._core.buffer cimport Buffer
 from boost._core.kernels cimport NODE_COPIES, SUMMED_ROWS, Spread, simd
+from boost._core.losses.gradients cimport Derivatives
 from boost._core.parallel cimport ceil_div, run_pass
 from boost._core.shards.fixed_point cimport unit_for
-from boost._core.types cimport LEAF, Interval, Node, Penalty, Sums, divide_bounds, newton_step
+from boost._core.tree cimport Tree
+from boost._core.types cimport Sums
 
 cdef enum:
     BLOCK_ROWS = SUMMED_ROWS
@@ -19,69 +20,72 @@ cdef enum:
 
 @cython.final
 cdef class RowLeaves:
-    """Each row's leaf in the latest tree, and the passes over the rows that go by it."""
+    """`node_of_row` has each row's leaf in the latest tree, and `scores` has shape (outputs, rows)."""
 
-    cdef readonly object node_of_row
     cdef const int32_t[::1] nodes
+    cdef double[:, ::1] scores
     cdef int threads
-    cdef Py_ssize_t n_blocks
+    cdef Py_ssize_t n_rows, n_blocks
     cdef Buffer storage
     # The arguments of the call in progress.
-    cdef const float[:, ::1] gradient, hessian
-    cdef const double[:, ::1] spread, values
-    cdef double[:, ::1] scores
-    cdef Py_ssize_t n_nodes
+    cdef Derivatives derivatives
+    cdef Tree tree
+    cdef Py_ssize_t first_output, n_outputs, n_nodes
 
-    def __init__(self, Py_ssize_t n_rows, int threads):
-        self.nodes = self.node_of_row = np.empty(n_rows, np.int32)
-        self.threads = max(1, min(threads, n_rows // BLOCK_ROWS))
-        self.storage, self.n_blocks = Buffer(), ceil_div(n_rows, BLOCK_ROWS)
+    def __init__(self, node_of_row, scores, int threads):
+        self.nodes, self.scores, self.n_rows = node_of_row, scores, len(node_of_row)
+        self.threads, self.n_blocks = max(1, min(threads, self.n_rows // BLOCK_ROWS)), ceil_div(self.n_rows, BLOCK_ROWS)
+        self.storage = Buffer()
 
-    def sum(self, const float[:, ::1] gradient, const float[:, ::1] hessian, const double[:, ::1] spread,
-            Py_ssize_t n_nodes):
+    def sum(self, Derivatives derivatives, Py_ssize_t first_output, Py_ssize_t n_outputs, Py_ssize_t n_nodes):
         """Each leaf's sums, of shape (outputs, nodes, 2), in 50-bit fixed point so that order is immaterial."""
-        self.gradient, self.hessian, self.spread, self.n_nodes = gradient, hessian, spread, n_nodes
-        sums = np.zeros((gradient.shape[0], n_nodes, 2))
+        self.derivatives, self.n_nodes = derivatives, n_nodes
+        self.first_output, self.n_outputs = first_output, n_outputs
+        sums = np.zeros((n_outputs, n_nodes, 2))
         cdef double[:, :, ::1] out = sums
-        cdef size_t size = self.threads * gradient.shape[0] * NODE_COPIES * n_nodes * 2 * sizeof(int64_t)
+        cdef size_t size = self.threads * n_outputs * NODE_COPIES * n_nodes * 2 * sizeof(int64_t)
+        cdef const int64_t* cells = <int64_t*>memset(self.storage.reserve(size), 0, size)
         cdef Py_ssize_t output, node
-        cdef const int64_t* cells
-        cdef Sums scale
-        cells = <int64_t*>memset(self.storage.reserve(size), 0, size)
-        run_pass(sum_block, <void*>self, self.n_blocks, self.threads, self.nodes.shape[0] * gradient.shape[0])
+        cdef Sums unit
+        run_pass(sum_block, <void*>self, self.n_blocks, self.threads, self.n_rows * n_outputs)
         for _ in range(self.threads):
-            for output in range(gradient.shape[0]):
-                scale = self.scale(output)
+            for output in range(n_outputs):
+                unit = self.unit(first_output + output)
                 for node in range(NODE_COPIES * n_nodes):
-                    out[output, node // NODE_COPIES, 0] += cells[0] / scale.gradient
-                    out[output, node // NODE_COPIES, 1] += cells[1] / scale.hessian
+                    out[output, node // NODE_COPIES, 0] += cells[0] * unit.gradient
+                    out[output, node // NODE_COPIES, 1] += cells[1] * unit.hessian
                     cells += 2
         return sums
 
-    def add(self, const double[:, ::1] values, double[:, ::1] scores):
-        """Add each row's leaf values, of shape (outputs, nodes), to its scores."""
-        self.values, self.scores = values, scores
-        run_pass(add_block, <void*>self, self.n_blocks, self.threads, self.nodes.shape[0] * scores.shape[0])
+    def add(self, Tree tree, Py_ssize_t first_output):
+        """Add each row's leaf values to its scores."""
+        self.tree, self.first_output = tree, first_output
+        run_pass(add_block, <void*>self, self.n_blocks, self.threads, self.n_rows * tree.n_outputs)
 
-    cdef Sums scale(self, Py_ssize_t output) noexcept nogil:
-        cdef const Spread* spread = <const Spread*>&self.spread[output, 0]
-        return Sums(1 / unit_for(spread.sum_gradient, SUM_BITS), 1 / unit_for(spread.sum_hessian, SUM_BITS), 1)
+    cdef Sums unit(self, Py_ssize_t output) noexcept nogil:
+        cdef const Spread* spread = self.derivatives.spread_of(output)
+        return Sums(unit_for(spread.sum_gradient, SUM_BITS), unit_for(spread.sum_hessian, SUM_BITS), 1)
 
     cdef void sum_rows(self, Py_ssize_t start, int thread) noexcept nogil:
-        cdef Py_ssize_t output, n_outputs = self.gradient.shape[0], size = NODE_COPIES * self.n_nodes * 2
-        for output in range(n_outputs):
+        cdef Py_ssize_t output, size = NODE_COPIES * self.n_nodes * 2
+        cdef int64_t* cells = <int64_t*>self.storage.data + thread * self.n_outputs * size
+        cdef Sums unit
+        for output in range(self.first_output, self.first_output + self.n_outputs):
+            unit = self.unit(output)
             simd.sum_by_node(
-                &self.gradient[output, start], &self.hessian[output, start], &self.nodes[start],
-                min(BLOCK_ROWS, self.nodes.shape[0] - start), self.scale(output),
-                <int64_t*>self.storage.data + (thread * n_outputs + output) * size)
+                &self.derivatives.gradients[output, start], &self.derivatives.hessians[output, start],
+                &self.nodes[start], min(BLOCK_ROWS, self.n_rows - start), Sums(1 / unit.gradient, 1 / unit.hessian, 1),
+                cells)
+            cells += size
 
     cdef void add_rows(self, Py_ssize_t start) noexcept nogil:
-        cdef Py_ssize_t i, output, n = min(BLOCK_ROWS, self.nodes.shape[0] - start)
+        cdef Py_ssize_t i, output, n = min(BLOCK_ROWS, self.n_rows - start)
         cdef const int32_t* nodes = &self.nodes[start]
         cdef const double* values
         cdef double* scores
-        for output in range(self.scores.shape[0]):
-            values, scores = &self.values[output, 0], &self.scores[output, start]
+        for output in range(self.tree.n_outputs):
+            values = self.tree.values + output * self.tree.n_nodes
+            scores = &self.scores[self.first_output + output, start]
             for i in range(n):
                 scores[i] += values[nodes[i]]
 
@@ -92,52 +96,3 @@ cdef void sum_block(void* leaves, Py_ssize_t block, int thread) noexcept nogil:
 
 cdef void add_block(void* leaves, Py_ssize_t block, int _thread) noexcept nogil:
     (<RowLeaves>leaves).add_rows(block * BLOCK_ROWS)
-
-
-def newton_values(const Node[::1] nodes, double[:, :, ::1] sums, const int8_t[::1] directions, double l1,
-                  double l2, double max_step):
-    """Every node's Newton step, of shape (outputs, nodes), within the bounds that constraints give it.
-
-    `sums` holds the leaves' sums, and gets those of the other nodes.
-    """
-    values = np.empty((sums.shape[0], nodes.shape[0]))
-    cdef double[:, ::1] out = values
-    cdef Buffer storage = Buffer()
-    cdef Interval* bounds = <Interval*>storage.reserve(nodes.shape[0] * sizeof(Interval))
-    cdef Penalty penalty = Penalty(l1, l2)
-    cdef Py_ssize_t output, node, left, child
-    for output in range(sums.shape[0]):
-        for node in reversed(range(nodes.shape[0])):
-            if nodes[node].feature != LEAF:
-                left = nodes[node].left
-                sums[output, node, 0] = sums[output, left, 0] + sums[output, left + 1, 0]
-                sums[output, node, 1] = sums[output, left, 1] + sums[output, left + 1, 1]
-        bounds[0] = Interval(-max_step, max_step) if max_step else Interval(-INFINITY, INFINITY)
-        out[output, 0] = step(&sums[output, 0, 0], penalty, bounds[0])
-        for node in range(nodes.shape[0]):
-            if nodes[node].feature == LEAF:
-                continue
-            left = nodes[node].left
-            for child in range(left, left + 2):
-                out[output, child] = step(&sums[output, child, 0], penalty, bounds[node])
-            # The midpoint lies between the two steps, so it moves them only if they are in the wrong order.
-            divide_bounds(bounds[node], directions[nodes[node].feature], out[output, left], out[output, left + 1],
-                          bounds + left)
-            for child in range(left, left + 2):
-                out[output, child] = max(bounds[child].lower, min(bounds[child].upper, out[output, child]))
-    return values
-
-
-cdef inline double step(const double* sums, Penalty penalty, Interval bounds) noexcept nogil:
-    if sums[1] + penalty.l2 > 0:
-        return newton_step(sums[0], sums[1], penalty, bounds)
-    return newton_step(0, 1, penalty, bounds)
-
-
-def sum_upward(const Node[::1] nodes, double[::1] amounts):
-    """Give each split the total of the leaves below it."""
-    cdef Py_ssize_t node
-    for node in reversed(range(nodes.shape[0])):
-        if nodes[node].feature != LEAF:
-            amounts[node] = amounts[nodes[node].left] + amounts[nodes[node].left + 1]
-    return amounts.base

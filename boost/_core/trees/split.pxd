@@ -40,7 +40,7 @@ cdef struct Search:
 cdef class SplitFinder:
     cdef Shard shard
     cdef int threads, random_cuts, candidates_per_feature
-    cdef bint symmetric
+    cdef bint symmetric, constrained
     cdef const int[::1] n_bins
     cdef const int8_t[::1] directions
     cdef Penalty penalty
@@ -62,3 +62,6 @@ cdef class SplitFinder:
                       double gain) noexcept nogil
     cdef void choose(self, int query) noexcept nogil
     cdef int vote(self) except -1 nogil
+
+    cdef inline int direction(self, int feature) noexcept nogil:
+        return self.directions[feature] if self.constrained else 0

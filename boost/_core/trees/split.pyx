@@ -19,15 +19,15 @@ cdef double ROUNDING = 1e-13
 # A cut's votes are multiplied by up to 1 plus this, at random, so that near rivals get their turn.
 cdef double VOTE_NOISE = 2
 # Less work than this, in cycles, is done sooner than another thread could be told about it.
-cdef double CYCLES_PER_THREAD = 12000
+cdef double CYCLES_PER_THREAD = 16000
 
 
 @cython.final
 cdef class SplitFinder:
     """Scores every cut of every feature, with missing values on either side and against all the rest."""
 
-    def __init__(self, Shard shard, n_bins, settings, int threads):
-        self.shard, self.n_bins, self.threads = shard, n_bins, threads
+    def __init__(self, Shard shard, n_bins, directions, settings, int threads):
+        self.shard, self.n_bins, self.directions, self.threads = shard, n_bins, directions, threads
         self.penalty = Penalty(settings.reg_alpha, settings.reg_lambda)
         self.min_hessian = max(settings.min_child_weight, DBL_MIN)  # no child is empty
         self.min_count = settings.min_samples_leaf if settings.min_samples_leaf > 1 else -INFINITY
@@ -99,7 +99,7 @@ cdef class SplitFinder:
         search.missing = Sums(
             rules.total.gradient - sums.gradient[last], rules.total.hessian - sums.hessian[last],
             rules.total.count - sums.count[last] if sums.count != NULL else 0)
-        rules.direction = self.directions[sums.feature]
+        rules.direction = self.direction(sums.feature)
         rules.plain = (rules.direction == 0 and rules.penalty.l1 == 0 and sums.count == NULL
                        and rules.bounds.lower == -INFINITY and rules.bounds.upper == INFINITY)
         cdef const FeatureSums* offered = sums

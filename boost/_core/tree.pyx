@@ -1,0 +1,94 @@
+"""A tree during training: its splits on bins, and its nodes' Newton steps."""
+import numpy as np
+
+cimport cython
+from libc.math cimport INFINITY
+from libc.string cimport memcpy
+
+from boost._core.types cimport LEAF, Interval, Penalty, divide_bounds, newton_step
+
+NODE = np.dtype(
+    [("feature", "i4"), ("cut", "i4"), ("left", "i4"), ("missing_left", "i2"), ("direction", "i2"), ("gain", "f8")])
+
+
+@cython.final
+cdef class Tree:
+    """`cover` has the weight of the rows in each leaf. Cover and values start at 0."""
+
+    cdef int hold(self, const Node* nodes, int n_nodes, int n_outputs) except -1:
+        self.n_nodes, self.n_outputs, self.storage = n_nodes, n_outputs, Buffer()
+        self.nodes = <Node*>self.storage.reserve(n_nodes * (sizeof(Node) + (1 + <size_t>n_outputs) * sizeof(double)))
+        self.cover = <double*>(self.nodes + n_nodes)
+        self.values = self.cover + n_nodes
+        memcpy(self.nodes, nodes, n_nodes * sizeof(Node))
+        return 0
+
+    def add_cover(self, const double[:] weights):
+        cdef int node
+        for node in range(self.n_nodes):
+            self.cover[node] += weights[node]
+
+    def take_newton_steps(self, double[:, :, ::1] sums, double l1, double l2, double max_step):
+        """Give every node its step, within the bounds that constraints give it.
+
+        `sums`, of shape (outputs, nodes, 2), holds the leaves' sums, and gets those of the other nodes.
+        """
+        cdef Buffer storage = Buffer()
+        cdef Interval* bounds = <Interval*>storage.reserve(self.n_nodes * sizeof(Interval))
+        cdef Penalty penalty = Penalty(l1, l2)
+        cdef Py_ssize_t output, node, left, child
+        cdef double* steps
+        for output in range(self.n_outputs):
+            steps = self.values + output * self.n_nodes
+            sum_upward(self, &sums[output, 0, 0], 2)
+            bounds[0] = Interval(-max_step, max_step) if max_step else Interval(-INFINITY, INFINITY)
+            steps[0] = step(&sums[output, 0, 0], penalty, bounds[0])
+            for node in range(self.n_nodes):
+                if self.nodes[node].feature == LEAF:
+                    continue
+                left = self.nodes[node].left
+                for child in range(left, left + 2):
+                    steps[child] = step(&sums[output, child, 0], penalty, bounds[node])
+                # The midpoint lies between the two steps, so it moves them only if they are in the wrong order.
+                divide_bounds(bounds[node], self.nodes[node].direction, steps[left], steps[left + 1], bounds + left)
+                for child in range(left, left + 2):
+                    steps[child] = max(bounds[child].lower, min(bounds[child].upper, steps[child]))
+
+    def shrink(self, double rate):
+        cdef Py_ssize_t index
+        for index in range(<Py_ssize_t>self.n_outputs * self.n_nodes):
+            self.values[index] *= rate
+
+
+def as_arrays(list trees):
+    """The nodes of some trees with equally many outputs, every node's cover, and the leaves' values in turn."""
+    cdef Tree tree
+    cdef Py_ssize_t n_nodes = sum([tree.n_nodes for tree in trees]), first = 0, n_values = 0, node, output
+    cdef Node[::1] nodes = np.empty(n_nodes, NODE)
+    cdef double[::1] cover = np.empty(n_nodes)
+    cdef double[::1] values = np.empty((n_nodes + len(trees)) // 2 * (<Tree>trees[0]).n_outputs)
+    for tree in trees:
+        memcpy(&nodes[first], tree.nodes, tree.n_nodes * sizeof(Node))
+        sum_upward(tree, <double*>memcpy(&cover[first], tree.cover, tree.n_nodes * sizeof(double)), 1)
+        first += tree.n_nodes
+        for node in range(tree.n_nodes):
+            for output in range(tree.n_outputs if tree.nodes[node].feature == LEAF else 0):
+                values[n_values] = tree.values[output * tree.n_nodes + node]
+                n_values += 1
+    return nodes.base, cover.base, values.base
+
+
+cdef void sum_upward(Tree tree, double* amounts, int width) noexcept:
+    """Give each split the totals of the leaves below it. A node has `width` amounts."""
+    cdef Py_ssize_t node, left, index
+    for node in reversed(range(tree.n_nodes)):
+        if tree.nodes[node].feature != LEAF:
+            left = tree.nodes[node].left
+            for index in range(width):
+                amounts[node * width + index] = amounts[left * width + index] + amounts[(left + 1) * width + index]
+
+
+cdef inline double step(const double* sums, Penalty penalty, Interval bounds) noexcept nogil:
+    if sums[1] + penalty.l2 > 0:
+        return newton_step(sums[0], sums[1], penalty, bounds)
+    return newton_step(0, 1, penalty, bounds)
