@@ -4,13 +4,11 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-import dask.array
 import data
 import pyarrow
 import pyarrow.dataset
 import pyarrow.parquet
-import xgboost.dask
-from dask.distributed import Client, wait
+from cluster import cluster_holding, peer_on_dask
 from harness import Report, make, parser, peak_megabytes, print_setup, race
 
 from boost._train import mail
@@ -63,22 +61,13 @@ def remember_peers():
 
 
 def on_dask(n_rows, n_workers):
-    split = data.synthetic(n_rows, DASK_COLUMNS)
-    with Client(n_workers=n_workers, threads_per_worker=1, dashboard_address=None, silence_logs="ERROR") as client:
-        parts = [client.scatter(list(array.reshape(n_workers, -1, *array.shape[1:]))) for array in (split.X, split.y)]
-        X, y = (
-            dask.array.concatenate(
-                [dask.array.from_delayed(part, (n_rows // n_workers, *array.shape[1:]), array.dtype) for part in own]
-            ).persist()
-            for own, array in zip(parts, (split.X, split.y), strict=True)
-        )
-        wait([X, y])
+    with cluster_holding(data.synthetic(n_rows, DASK_COLUMNS), n_workers) as (client, X, y):
         client.run(remember_peers)
         sent = []
         for rounds in (1, 11):
             make("boost", "binary", rounds, threads=1).fit(X, y)
             sent.append(max(client.run(lambda: (mail.latest.n_messages, mail.latest.n_bytes)).values()))
-        peer = xgboost.dask.DaskXGBClassifier(n_estimators=100, max_depth=6, learning_rate=0.1, max_bin=255)
+        peer = peer_on_dask("xgboost")
         fits = {"boost": partial(make("boost", "binary", threads=1).fit, X, y), "xgboost": partial(peer.fit, X, y)}
         times, _ = race(fits, repeats=1)
     messages, n_bytes = ((more - fewer) / 10 for fewer, more in zip(*sent, strict=True))

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,8 @@ from pathlib import Path
 import data
 import numpy as np
 import pandas as pd
-from harness import Report, chosen, make, parser, print_setup, race
+from cluster import cluster_holding, peer_on_dask
+from harness import THREADS, Report, chosen, make, parser, print_setup, race
 from scipy import sparse
 
 PEERS = ("xgboost", "lightgbm")
@@ -92,6 +94,12 @@ def command_line(folder, validated=False, predicts=False):
     return calls(["predict", "model.boost", path, "-o", "out.csv"], PEER_PREDICTING)
 
 
+def on_dask(stack):
+    _, X, y = stack.enter_context(cluster_holding(data.synthetic(1_000_000, COLUMNS), THREADS))
+    estimators = {"boost": make("boost", "binary", threads=1)} | {peer: peer_on_dask(peer) for peer in PEERS}
+    return {library: partial(estimator.fit, X, y) for library, estimator in estimators.items()}
+
+
 def squared(y, raw):
     return raw - y, np.ones_like(raw)
 
@@ -100,17 +108,27 @@ def one_hot(X):
     return np.hstack([np.eye(20, dtype=np.float32)[np.clip(column * 4 + 10, 0, 19).astype(int)] for column in X.T])
 
 
+def sparse_one_hot(X):
+    return sparse.csr_matrix(one_hot(X))
+
+
+def mostly(value, share, X):
+    return np.where(share > X * 1000 % 1, value, X)
+
+
 def with_categories(X):
     table = pd.DataFrame(X).add_prefix("x")
     return table.assign(**{f"x{i}": pd.Categorical((X[:, i] * 10**i).astype(int) % 1000) for i in range(4)})
 
 
-def cases(folder):
+def cases(folder, stack):
     rising = [1] * 5 + [0] * (COLUMNS - 5)
     monotone = {lib: {"monotone_constraints": tuple(rising) if lib == "xgboost" else rising} for lib in LIBRARIES}
     custom = {lib: {"loss" if lib == "boost" else "objective": squared} for lib in LIBRARIES}
+    leaf_rows = {"boost": {"min_samples_leaf": 20}, "lightgbm": {"min_child_samples": 20}}
     return {
         "300 rows": partial(fits, 300),
+        "300 rows, depth 1": partial(fits, 300, depth=1),
         "3,000 rows": partial(fits, 3000),
         "100,000 rows": fits,
         "10M rows x 10, 20 rounds": partial(fits, 10**7, 10, rounds=20),
@@ -128,12 +146,20 @@ def cases(folder):
         "frame": partial(fits, convert=pd.DataFrame),
         "frame with categories": partial(fits, convert=with_categories),
         "one-hot, 200 columns": partial(fits, columns=10, convert=one_hot),
-        "one-hot, sparse": partial(fits, columns=10, convert=lambda X: sparse.csr_matrix(one_hot(X))),
+        "one-hot, sparse": partial(fits, columns=10, convert=sparse_one_hot),
+        "one-hot, 1,000 columns x 20,000 rows": partial(fits, 20_000, 50, convert=one_hot),
+        "one-hot, sparse, 1,000 columns x 20,000 rows": partial(fits, 20_000, 50, convert=sparse_one_hot),
+        "95% zeros, 300 columns": partial(fits, 50_000, 300, convert=partial(mostly, 0, 0.95)),
+        "99% zeros, sparse, 1,000 columns, 30 rounds": partial(
+            fits, 50_000, 1000, rounds=30, convert=lambda X: sparse.csr_matrix(mostly(0, 0.99, X))
+        ),
         "skewed columns": partial(fits, convert=lambda X: np.floor(np.exp(3 * X - 3))),
-        "90% missing": partial(fits, convert=lambda X: np.where(X * 1000 % 1 < 0.9, np.nan, X)),
+        "90% missing": partial(fits, convert=partial(mostly, np.nan, 0.9)),
+        "99% missing, 100 columns": partial(fits, columns=100, convert=partial(mostly, np.nan, 0.99)),
         "10 classes, 30 rounds": partial(fits, 50_000, classes=10, rounds=30),
         "100 classes, 10 rounds": partial(fits, 20_000, classes=100, rounds=10),
         "monotone constraints": partial(fits, each=monotone),
+        "20 rows to a leaf": partial(fits, each=leaf_rows),
         "subsampling": partial(fits, sample=0.5),
         "AUC on a validation set": watched,
         "custom loss": partial(fits, classes=0, each=custom),
@@ -142,6 +168,7 @@ def cases(folder):
         "predict, 100 rows": partial(predictions, 100),
         "predict, 100,000 rows": partial(predictions, ROWS),
         "predict, frame": partial(predictions, ROWS, pd.DataFrame),
+        "predict, sparse": partial(predictions, ROWS, lambda X: sparse_one_hot(X[:, :10])),
         "predict, 255 leaves": partial(predictions, ROWS, leaves=255),
         "predict probabilities": partial(predictions, ROWS, method="predict_proba"),
         "Model, 1 row": partial(served, 1),
@@ -149,6 +176,7 @@ def cases(folder):
         "command line, train on 500,000 rows": partial(command_line, folder),
         "command line, train and validate": partial(command_line, folder, validated=True),
         "command line, predict": partial(command_line, folder, predicts=True),
+        "Dask, 1M rows on 2 workers": partial(on_dask, stack),  # last, since its cluster stays up
     }
 
 
@@ -159,8 +187,8 @@ def main():
         "100,000 x 30, two classes, 100 trees of depth 6, unless stated",
         {"boost": "{:.3g} s", "over xgboost": "{:.1f}x", "over lightgbm": "{:.1f}x", "over the faster": "{:.1f}x"},
     )
-    with tempfile.TemporaryDirectory() as folder:
-        everything = cases(folder)
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        everything = cases(folder, stack)
         for name in chosen(everything, options.only):
             times, _ = race(everything[name](), options.repeats, seconds=3)
             ratios = [times[peer] / times["boost"] for peer in PEERS]

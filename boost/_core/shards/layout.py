@@ -42,12 +42,7 @@ def make_panels(bundles: list[Any], n_bins: Any, n_rows: int, threads: int) -> t
 
 
 def _unusual_shares(bundles: list[Any], n_rows: int) -> dict[Any, float]:
-    """The bundles that could be listed, each with its share of rows off its `usual_code`, which is set here."""
-    rows, shares = np.sort(np.random.default_rng(0).integers(n_rows, size=SAMPLED_ROWS)), {}
-    for bundle in bundles:
-        counts = np.bincount(bundle.column.take(rows))
-        bundle.usual_code = counts.argmax()
-        share = 1 - counts[bundle.usual_code] / SAMPLED_ROWS
-        if share <= MAX_UNUSUAL_SHARE and bundle.n_codes <= MAX_LISTED_CODES:
-            shares[bundle] = share
-    return shares
+    """The bundles that could be listed, each with its share of rows that do not have its usual code."""
+    rows = np.sort(np.random.default_rng(0).integers(n_rows, size=SAMPLED_ROWS))
+    shares = {bundle: bundle.find_usual_code(rows) for bundle in bundles if bundle.n_codes <= MAX_LISTED_CODES}
+    return {bundle: share for bundle, share in shares.items() if share <= MAX_UNUSUAL_SHARE}
