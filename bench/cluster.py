@@ -15,9 +15,8 @@ def cluster_holding(split, n_workers):
         def spread(array):
             parts = array.reshape(n_workers, -1, *array.shape[1:])
             held = [client.scatter([part], worker)[0] for part, worker in zip(parts, client.nthreads(), strict=True)]
-            return dask.array.concatenate(
-                [dask.array.from_delayed(part, parts.shape[1:], array.dtype) for part in held]
-            )
+            chunks = [dask.array.from_delayed(part, parts.shape[1:], array.dtype) for part in held]
+            return dask.array.concatenate(chunks)
 
         X, y = spread(split.X).persist(), spread(split.y).persist()
         wait([X, y])

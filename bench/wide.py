@@ -14,6 +14,7 @@ import pandas as pd
 from cluster import cluster_holding, peer_on_dask
 from harness import THREADS, Report, chosen, make, parser, print_setup, race
 from scipy import sparse
+from sklearn.base import clone
 
 PEERS = ("xgboost", "lightgbm")
 LIBRARIES = ("boost", *PEERS)
@@ -97,6 +98,8 @@ def command_line(folder, validated=False, predicts=False):
 def on_dask(stack):
     _, X, y = stack.enter_context(cluster_holding(data.synthetic(1_000_000, COLUMNS), THREADS))
     estimators = {"boost": make("boost", "binary", threads=1)} | {peer: peer_on_dask(peer) for peer in PEERS}
+    for estimator in estimators.values():  # so that the workers have imported each library
+        clone(estimator).set_params(n_estimators=1).fit(X, y)
     return {library: partial(estimator.fit, X, y) for library, estimator in estimators.items()}
 
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 import distributed
+import numpy as np
 from distributed.protocol import to_serialize
 
 from boost._peers import Peers
@@ -92,13 +93,15 @@ class WorkerPeers(Peers):
         return value
 
     def _send(self, rank: int, value: Any) -> None:
-        letter, step = pickle.dumps(value, protocol=5), self.step
-        self.n_messages, self.n_bytes = self.n_messages + 1, self.n_bytes + len(letter)
+        # The letter leaves later, so it must be a copy, unless the value is an array that cannot change.
+        is_frozen = isinstance(value, np.ndarray) and not value.flags.writeable and value.dtype.kind == "f"
+        letter, step = value if is_frozen else pickle.dumps(value, protocol=5), self.step
+        self.n_messages, self.n_bytes = self.n_messages + 1, self.n_bytes + memoryview(letter).nbytes
 
         async def post() -> None:
             try:
-                other = self.worker.rpc(self.addresses[rank])
-                await other.boost_deliver(fit=self.name, step=step, sender=self.rank, letter=to_serialize(letter))
+                deliver = self.worker.rpc(self.addresses[rank]).boost_deliver
+                await deliver(fit=self.name, step=step, sender=self.rank, letter=to_serialize(letter), reply=False)
             except OSError:
                 await asyncio.sleep(5 * POLL_SECONDS)  # time for the client to name the worker that was lost
                 self.box.close()
@@ -106,7 +109,8 @@ class WorkerPeers(Peers):
         self.worker.loop.add_callback(post)
 
     def _receive(self, rank: int) -> Any:
-        return pickle.loads(self.box.take((self.step, rank)))
+        letter = self.box.take((self.step, rank))
+        return letter if isinstance(letter, np.ndarray) else pickle.loads(letter)
 
 
 class Relay:

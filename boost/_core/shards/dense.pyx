@@ -59,10 +59,10 @@ cdef class DenseShard(LocalShard):
         places = {feature: column for panel in self.panel_list for feature, column in panel.columns().items()}
         self.partition.codes = PanelCodes(codes, places)
 
-    def order_by_feature(self):
-        """A histogram's positions in an order that does not depend on how the features were bundled."""
-        sizes = np.asarray(self.n_cells) * (2 + self.words.counted)
-        return np.argsort(np.repeat(self.features, sizes), kind="stable")
+    def spans_by_feature(self):
+        """Where each feature starts in a histogram, and its size, in an order that does not depend on the panels."""
+        sizes = np.asarray(self.n_cells, np.intp) * (2 + self.words.counted)
+        return np.column_stack([sizes.cumsum() - sizes, sizes])[np.argsort(self.features)]
 
     cdef void add_rows(self, int block, const uint32_t* rows, Py_ssize_t n, bint add, int thread,
                        double* out) noexcept nogil:

@@ -1,7 +1,10 @@
 """What the shards for rows in this process's memory have in common."""
 import numpy as np
 
+from libc.string cimport memcpy, memset
+
 from boost._core.buffer cimport start_of
+from boost._core.kernels cimport simd
 from boost._core.parallel cimport run_tasks
 from boost._core.shards.fixed_point cimport ROWS_PER_FLUSH, choose_units
 from boost._core.shards.histogram cimport Plan
@@ -27,7 +30,7 @@ cdef class LocalShard(HistogramShard):
 
     def share(self, peers):
         """Make the sums cover the peers' rows too. Each of them must have the same bins, and grow the same trees."""
-        self.peers, self.common_order = peers, self.order_by_feature()
+        self.peers, self.feature_spans = peers, self.spans_by_feature()
         self.few_rows = -1  # only whole histograms are exchanged
 
     cdef int start_tree(self, double regulariser, Sums* total) except -1 nogil:
@@ -56,13 +59,28 @@ cdef class LocalShard(HistogramShard):
         return 0
 
     cdef int pool_with_peers(self) except -1:
-        """Add the peers' histograms of the whole batch to the first parts of ours, in one exchange."""
-        parts = [np.asarray(<double[:self.size]>self.parts[part]) for part in range(self.n_parts)]
-        ours = np.array([sum(parts[first:first + self.partition.threads]).take(self.common_order)
-                         for first in range(0, self.n_parts, self.partition.threads)])
-        for first, sums, own in zip(parts[::self.partition.threads], self.peers.sum(ours), ours):
-            first[self.common_order] += sums - own
+        """Add the peers' histograms of the whole batch to ours, in one exchange."""
+        ours = np.empty((self.n_families, self.size))
+        self.copy_in_common_order(ours, True)
+        ours.flags.writeable = False
+        self.copy_in_common_order(self.peers.sum(ours), False)
         return 0
+
+    cdef void copy_in_common_order(self, const double[:, ::1] common, bint outward) noexcept:
+        """Move each family's histogram out of its parts, or back into the first of them with the others zero."""
+        cdef Py_ssize_t family, part, feature, size
+        cdef double** parts
+        cdef double* own
+        cdef double* theirs
+        for family in range(self.n_families):
+            parts, theirs = self.parts + self.plans[family].first_part, <double*>&common[family, 0]
+            for part in range(1, self.plans[family].n_parts * outward):
+                simd.combine(parts[0], parts[part], 1, self.size, parts[0])
+                memset(parts[part], 0, self.size * sizeof(double))
+            for feature in range(self.feature_spans.shape[0]):
+                own, size = parts[0] + self.feature_spans[feature, 0], self.feature_spans[feature, 1]
+                memcpy(theirs if outward else own, own if outward else theirs, size * sizeof(double))
+                theirs += size
 
     cdef void choose_children(self) noexcept nogil:
         """Build the child with fewer rows; among peers, who count differently, the lighter one, ahead of time."""
