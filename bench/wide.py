@@ -1,5 +1,6 @@
 """Every feature and interface beside the faster of XGBoost and LightGBM, on shapes far from the headline's."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -76,7 +77,9 @@ def command_line(folder, validated=False, predicts=False):
     """From a CSV file to a model file or to predictions, in a new process. The peers' scripts use pandas."""
     split, path = data.synthetic(500_000, COLUMNS, 0), Path(folder, "rows.csv")
     if not path.exists():
-        pd.DataFrame(split.X).add_prefix("x").assign(y=split.y).to_csv(path, index=False)
+        with path.open("w") as file:
+            pd.DataFrame(split.X).add_prefix("x").assign(y=split.y).to_csv(file, index=False)
+            os.fsync(file)  # or the disk would be busy during the first runs
 
     def calls(ours, script):
         commands = {"boost": ["-m", "boost", *ours]} | {
@@ -193,7 +196,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         everything = cases(folder, stack)
         for name in chosen(everything, options.only):
-            times, _ = race(everything[name](), options.repeats, seconds=3)
+            times, _ = race(everything[name](), options.repeats, seconds=15)
             ratios = [times[peer] / times["boost"] for peer in PEERS]
             report.add(name, times["boost"], *ratios, min(ratios))
     report.summarise()

@@ -15,6 +15,7 @@ import pyarrow as pa
 from boost._data.kinds import DECIMAL
 from boost._files import replacing
 from boost._loading import load
+from boost._typing import Array
 from boost.cli.reading import DataFile, is_parquet, write_parquet
 from boost.model import Model
 
@@ -49,21 +50,26 @@ def _predictions(model: Model, batches: Iterator[pa.Table], keep: list[str]) -> 
     for batch in batches:
         X = batch if model.schema.names else batch.drop_columns(keep)
         try:
-            predicted = model.predict(X)
-            columns = {}
-            if model.classes is not None:
-                labels = model.output_names if model.response.task == "multilabel" else model.classes
-                columns = dict(zip((f"probability_{label}" for label in labels), model.predict_proba(X).T, strict=True))
+            columns = _predicted_columns(model, X)
         except (TypeError, ValueError) as error:
             raise ValueError(f"{error}, counting from row {n_done:,}" if n_done else str(error)) from None
-        if predicted.ndim == 1:
-            columns["prediction"] = predicted
-        else:
-            columns |= {
-                f"prediction_{name}": values for name, values in zip(model.output_names, predicted.T, strict=True)
-            }
         yield pa.table([*batch.select(keep).columns, *columns.values()], names=[*keep, *columns])
         n_done += batch.num_rows
+
+
+def _predicted_columns(model: Model, X: pa.Table) -> dict[str, Array]:
+    if model.classes is None:
+        return _named("prediction", model.output_names, model.predict(X))
+    raw = model.predict_raw(X).reshape(X.num_rows, model.forest.n_outputs)
+    labels = model.output_names if model.response.task == "multilabel" else model.classes
+    probabilities = _named("probability", labels, model.response.probabilities(raw))
+    return probabilities | _named("prediction", model.output_names, model.response.predict(raw))
+
+
+def _named(prefix: str, names: Iterable[Any], values: Array) -> dict[str, Array]:
+    if values.ndim == 1:
+        return {prefix: values}
+    return {f"{prefix}_{name}": column for name, column in zip(names, values.T, strict=True)}
 
 
 def _write_csv(path: str, tables: Iterator[pa.Table]) -> None:

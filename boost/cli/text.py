@@ -55,7 +55,7 @@ class TextFile:
         defaults = {"header": True, "nullstr": MISSING, "auto_type_candidates": TYPES, "sample_size": n_rows}
         self.settings: dict[str, Any] = defaults | self.given
 
-        found = self._sniff(**self._past_title(set(needed)))
+        found = self._sniff_past_title(set(needed))
         self.names = list(found["types"])
         self.settings |= {"delim": found["Delimiter"], "skip": found["SkipRows"]}
         chosen = {name: "VARCHAR" for name in as_text if name in self.names} | self.given.get("types", {})
@@ -88,13 +88,14 @@ class TextFile:
             if kind == "VARCHAR" and first_rows[name].null_count == len(first_rows):
                 raise MisjudgedError
 
-    def _past_title(self, needed: set[str]) -> dict[str, int]:
-        """The lines to skip, where DuckDB needs telling: a title padded to the table's width looks like a header."""
+    def _sniff_past_title(self, needed: set[str]) -> dict[str, Any]:
+        """A spreadsheet pads a title to the table's width, and it then looks like a header."""
         for skip in [] if "skip" in self.given else [{}, *({"skip": lines} for lines in range(1, TITLE_LINES))]:
             with suppress(duckdb.Error):
-                if needed <= set(self._sniff(sample_size=SAMPLED_ROWS, **skip)["types"]):
-                    return skip
-        return {}
+                found = self._sniff(sample_size=SAMPLED_ROWS, **skip)
+                if needed <= set(found["types"]):
+                    return found if self.settings["sample_size"] == SAMPLED_ROWS else self._sniff(**skip)
+        return self._sniff()
 
     def _try_decimal_commas(self) -> None:
         types = self.detected
