@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from boost._arrays import frozen, starts_of
 from boost._typing import Array, Floats, Indices
 
 LEAF = -1
@@ -170,28 +171,6 @@ class Forest:
         _require((children > splits) & (children + 1 < self.tree_start[tree + 1]), "a child is out of range")
         n_parents = np.bincount(np.concatenate([children, children + 1, self.tree_start[:-1]]), minlength=n_nodes)
         _require(n_parents == 1, "a node does not have exactly one parent")
-
-
-def frozen(values: Array, dtype: type) -> Array:
-    """A read-only array that the kernels can take."""
-    array: Array = np.asarray(values, dtype, order="C")
-    array = array.view() if array.flags.aligned else array.copy()
-    array.flags.writeable = False
-    return array
-
-
-def starts_of(sizes: Array) -> Array:
-    """Where each of several consecutive stretches starts, and where the last one ends."""
-    starts = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, out=starts[1:])
-    return starts
-
-
-def stretches(starts: Array, which: Indices) -> Indices:
-    """The positions from `starts[i]` to `starts[i + 1]`, for each i of `which` in turn."""
-    sizes = starts[which + 1] - starts[which]
-    new_starts = starts_of(sizes)
-    return np.repeat(starts[which] - new_starts[:-1], sizes) + np.arange(new_starts[-1])
 
 
 def _require(holds: bool | Array, fault: str) -> None:

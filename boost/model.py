@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from boost import _explain, _format, _nodes
+from boost._arrays import frozen
 from boost._core.serving.predict import Predictor
 from boost._data.arguments import as_amounts, as_numbers, columns_of, require
 from boost._data.dataset import lookup
@@ -18,7 +19,7 @@ from boost._data.schema import Schema
 from boost._data.table import BatchedArrays, Table, as_table, is_dask
 from boost._explain import Explanation
 from boost._files import write_atomically
-from boost._forest import LEAF, Forest, frozen
+from boost._forest import LEAF, Forest
 from boost._links import squeeze
 from boost._response import Response
 from boost._threads import usable_threads

@@ -107,6 +107,7 @@ def test_a_file_as_people_save_it_gives_the_clean_files_predictions(run, save, t
         (["1", "2"], ["1.25", "1.75"]),
         (["0.5", "2"], ["high", "low"]),
         (["", ""], ["10", "20"]),
+        (["7", "16"], ["007", "016"]),
         (["a", "b"], ['"a"', '"b, ""c"""']),
         (["2024-01-01", "2024-01-02"], ["2024-01-02 06:00:00", "2024-01-02 18:00:00"]),
         (["01/02/2024", "02/02/2024"], ["13/02/2024", "14/02/2024"]),
@@ -119,6 +120,56 @@ def test_a_column_that_changes_far_down_is_read_as_if_every_row_had_been_seen(ru
     predictions = trained(run), boost.load("model").to_bytes()
     monkeypatch.setattr(reading, "SAMPLED_ROWS", reading.ALL_ROWS)
     assert (trained(run), boost.load("model").to_bytes()) == predictions
+
+
+def days(form, n=600):
+    return pd.date_range("2023-01-01", periods=n).strftime(form).tolist()
+
+
+@pytest.mark.parametrize(
+    ("values", "message", "remedy"),
+    [
+        (days("%d/%m/%y"), "ambiguous.*--date-format='%d/%m/%y'", ["--date-format", "%d/%m/%y"]),
+        (days("%d-%b-%Y"), "dates in an unknown format", ["--date-format", "%d-%b-%Y"]),
+        (days("%d/%m/%Y 00:00"), "dates in an unknown format", ["--date-format", "%d/%m/%Y %H:%M"]),
+        ([f"{5 * n:,}" for n in range(600)], "'1,000' in row 200", ["--csv", "thousands=,"]),
+        (days("%Y-%d-%m"), "dates in an unknown format", ["--date-format", "%Y-%d-%m"]),
+        ([f"${n}.50" for n in range(600)], "formatted numbers", None),
+        ([*range(599), "12 or so"], "'12 or so' in row 599", None),
+    ],
+)
+def test_numbers_and_dates_are_never_taken_for_categories(run, values, message, remedy):
+    pd.DataFrame({"x": values, "spend": range(600)}).to_csv("data.csv", index=False)
+    assert re.search(message, run("train", "data.csv", "--target", "spend", "-o", "model", fails=True))
+    if remedy:
+        assert np.corrcoef(np.array(trained(run, "data.csv", *remedy).split()[1:], float), range(600))[0, 1] > 0.99
+    else:
+        run("train", "data.csv", "--target", "spend", "-o", "model", *QUICK, "--categorical-features", "x")
+
+
+@pytest.mark.parametrize(
+    ("lines", "options", "message"),
+    [
+        (["x,spend,spend", "1,2,2", "3,4,4"], [], "more than one column named 'spend'"),
+        (["x,spend", *["1,2"] * 5000, "3", "4,5"], [], "Line: 5002"),
+        (["x,spend", *(f"{day},1" for day in days("%d/%m/%y"))], ["--date-format", "%d/%m/%Y"], "two digits"),
+        (["x,spend", *(f"1,{n}.5" for n in range(99)), "1,oops"], [], "'oops' in row 99.*--task classify"),
+    ],
+)
+def test_a_faulty_file_is_refused_with_the_cause(run, lines, options, message, tmp_path):
+    (tmp_path / "data.csv").write_text("\n".join(lines))
+    assert re.search(message, run("train", "data.csv", "--target", "spend", "-o", "model", *options, fails=True))
+
+
+def test_text_that_usually_means_missing_is_kept_for_ids_and_known_levels(run, tmp_path):
+    data = pd.DataFrame({"country": ["NA", "€U", None] * 20, "spend": [1.0, 5, 9] * 20})
+    model = boost.BoostRegressor(n_estimators=30).fit(data, "spend")
+    model.save("model")
+    (tmp_path / "new.csv").write_text("id,country\nNA,NA\n,\nNULL,€U\n3,NULL\n", encoding="cp1252")
+    printed = run("predict", "model", "new.csv", "--keep", "id", "--encoding", "cp1252")
+    ids, predictions = zip(*(line.split(",") for line in printed.split()[1:]), strict=True)
+    assert ids == ("NA", "NULL", "3")
+    assert np.array(predictions, float) == pytest.approx(model.predict(data[:3]))
 
 
 def test_a_fixed_fit_can_do_without_validation(run):

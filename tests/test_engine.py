@@ -12,6 +12,7 @@ from boost import BoostClassifier, BoostRegressor
 from boost._core import kernels
 from boost._core.shards import layout
 from boost._core.shards.listed_panel import ListedPanel
+from boost._train.bins import Binned
 
 RULES = st.fixed_dictionaries(
     {
@@ -90,6 +91,23 @@ def test_mostly_constant_columns_agree_with_the_naive_booster(usual, rules, monk
     model = BoostRegressor(n_estimators=2, max_depth=4, **rules).fit(X, y)
     np.testing.assert_allclose(model.predict(X), naive.training_scores(X, y), atol=1e-6)
     assert listed
+
+
+@pytest.mark.parametrize("rules", [{"max_depth": 9}, {"colsample_bynode": 0.4, "min_samples_leaf": 3, "max_bin": 400}])
+def test_summing_children_directly_gives_what_subtraction_does(rules, monkeypatch):
+    X, y = discrete(3000, 9, 350, missing=0.1)
+    X[:, 5:] %= 3
+    make_shard, models = Binned.shard, []
+    for few_rows in (-1, 200, 8192):
+
+        def shard(*arguments, few_rows=few_rows):
+            made = make_shard(*arguments)
+            made.few_rows = few_rows
+            return made
+
+        monkeypatch.setattr(Binned, "shard", shard)
+        models.append(BoostRegressor(n_estimators=4, subsample=0.9, **rules).fit(X, y).model_.to_bytes())
+    assert len(set(models)) == 1
 
 
 FINGERPRINT = """

@@ -9,7 +9,7 @@ from samples import run_python
 SOURCE = Path(__file__).parents[1] / "boost"
 # A part may import from its own layer and those before it.
 LAYERS = [
-    {"_typing", "_limits", "_core"},
+    {"_typing", "_limits", "_arrays", "_core"},
     {"_threads", "_links", "_forest", "_files", "_peers"},
     {"_response", "_config"},
     {"_data"},

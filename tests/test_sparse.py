@@ -68,6 +68,15 @@ def test_duplicate_unsorted_and_long_indices_are_read_and_left_alone():
     assert np.array_equal(messy.indices, before)
 
 
+def test_strided_indices_are_read():
+    X, y = scattered(300, 20, 0.02)
+    for kind in (sparse.csr_array, sparse.csc_array):
+        strided = kind(X)
+        strided.indices = strided.indices.repeat(2)[::2]
+        model = BoostRegressor(n_estimators=3).fit(strided, y)
+        assert np.array_equal(model.predict(strided), model.predict(X))
+
+
 def test_an_index_out_of_range_is_refused():
     matrix = sparse.csr_array(np.eye(4))
     matrix.indices[0] = 99

@@ -245,3 +245,41 @@ def test_calendar_parts_agree_with_pandas():
     found = read_columns(parts.of([when.to_numpy("M8[s]").astype(float)]), np.arange(4))
     common_year = when.day_of_year - (when.is_leap_year & (when.month > 2))
     np.testing.assert_allclose(found, [when.hour + when.minute / 60, when.day_of_week, when.day, common_year])
+
+
+@pytest.mark.parametrize("form", ["{}.25", "2024-01-01T10:{:02}"])
+def test_a_stray_value_among_numbers_or_dates_as_text_is_named(form):
+    values = [form.format(n) for n in range(60)]
+    with pytest.raises(ValueError, match=r"column 'x' holds 'see note' \(row 60\)"):
+        BoostRegressor(n_estimators=1).fit({"x": [*values, "see note"]}, np.arange(61))
+    assert BoostRegressor(n_estimators=40).fit({"x": [*values, "#DIV/0!"]}, np.arange(61)).predict({"x": values})[0] < 5
+
+
+@pytest.mark.parametrize(
+    ("at_fit", "at_predict"),
+    [
+        (np.array([0.1, 0.7]), np.array([0.1, 0.7], np.float32)),
+        (np.array([0.1, 0.7], np.float32), np.array([0.1, 0.7])),
+        (np.array(["a", "é"]), np.array([b"a", "é".encode()], object)),
+        (pd.Categorical(pd.to_datetime(["2024-01-01", "2024-01-02"])), np.array(["2024-01-01", "2024-01-02"])),
+    ],
+)
+def test_a_level_is_the_same_in_another_type(at_fit, at_predict):
+    y = np.arange(40) % 2
+    model = BoostRegressor(n_estimators=50, categorical_features=["c"]).fit(pd.DataFrame({"c": at_fit[y]}), y)
+    assert model.predict(pd.DataFrame({"c": at_predict})) == pytest.approx([0, 1], abs=0.05)
+
+
+def test_a_number_that_could_be_a_name_or_a_position_is_refused():
+    X = pd.DataFrame({1: np.arange(40), 0: np.arange(40) % 3})
+    with pytest.raises(ValueError, match="monotone_constraints has 1, which could be a position or a name"):
+        BoostRegressor(monotone_constraints={1: -1}).fit(X, X[1])
+    for constraints in ({"1": -1}, [-1, 0]):
+        model = BoostRegressor(n_estimators=5, monotone_constraints=constraints).fit(X, X[1])
+        assert np.all(np.diff(model.predict(X[::3])) <= 0)
+
+
+def test_targets_in_another_order_are_refused():
+    X = pd.DataFrame({"a": np.arange(40), "b": np.arange(40) % 3})
+    with pytest.raises(ValueError, match=r"eval_set\[0\]: y has the columns \['b', 'a'\]"):
+        BoostRegressor(n_estimators=1).fit(X, X, eval_set=[(X, X[["b", "a"]])])

@@ -1,6 +1,6 @@
 """The one parallel loop. Every threaded step of the engine is a list of tasks handed to `run_tasks`.
 
-So it alone deals with what goes wrong around threads: Ctrl-C, fork, and cores shared with other processes.
+So it alone deals with what goes wrong around OpenMP: Ctrl-C, fork, and cores shared with other processes.
 """
 import os
 

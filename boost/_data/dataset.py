@@ -46,6 +46,7 @@ class Reader:
     weight_unit: float = 1.0
     weight_divisor: float = 1.0
     _class_weights: Floats | None = None
+    _target_names: list[str] | None = None
 
     def read_training(self, X: Any, arguments: Mapping[str, Any]) -> Dataset:
         table = as_table(X)
@@ -112,6 +113,7 @@ class Reader:
         if self.peers.sum(n) == 0:
             raise ValueError(f"X has 0 sample(s) (shape=(0, {table.n_columns})) while a minimum of 1 is required.")
         given = {name: lookup(name, value, table) for name, value in arguments.items() if name in ARGUMENTS}
+        self._check_order_of_targets(given["y"])
         amounts = {
             name: as_amounts(given[name], name, n)
             for name in ("sample_weight", "exposure")
@@ -154,6 +156,12 @@ class Reader:
             n_classes=0 if self.classes is None else len(self.classes),
         )
         return self._class_weighted(target, time)
+
+    def _check_order_of_targets(self, y: Any) -> None:
+        names = list(as_table(y).names or ()) if hasattr(y, "columns") else []
+        first = self._target_names = names if self._target_names is None else self._target_names
+        if names != first and set(names) == set(first):
+            raise ValueError(f"y has the columns {names}, but had them in the order {first} in training")
 
     def _class_weighted(self, target: Target, time: Floats | None) -> tuple[Target, Floats | None]:
         if self.class_weight is None:

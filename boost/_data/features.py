@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from boost._arrays import frozen, starts_of, stretches
 from boost._core.bins.columns import Columns
 from boost._core.bins.transforms import Operation, Transforms
 from boost._data.table import BatchedArrays
-from boost._forest import frozen, starts_of, stretches
 from boost._typing import Array, Floats, Indices
 
 FEATURE_ARRAYS = {"source": np.int32, "operation": np.uint8, "table_size": np.int32, "tables": np.float64}

@@ -1,7 +1,9 @@
 """Decide what kind of column a training column is."""
 
 import datetime as dt
+import itertools
 import re
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,8 +22,10 @@ from boost._data.kinds import (
     Number,
     is_number,
 )
-from boost._data.raw import Durations, Instants, Raw, factorize_numbers, is_missing, zone_name
+from boost._data.raw import Coded, Durations, Instants, Raw, factorize_numbers, is_missing, zone_name
 from boost._typing import Array
+
+MIN_DISTINCT, MAX_STRAYS = 30, 3
 
 
 def infer_kind(raw: Raw, categorical: bool) -> Kind:
@@ -48,11 +52,32 @@ def infer_kind(raw: Raw, categorical: bool) -> Kind:
         return Moment(zone_name(getattr(samples["date"], "tzinfo", None)))
     if "text" in samples and _is_date_text(values):
         return Moment(zone_name(dt.datetime.fromisoformat(next(filter(clock.ISO_DATE.fullmatch, values))).tzinfo))
-    if "bytes" in samples or ("text" in samples and not _is_decimal_text(values)):
+    if "text" in samples and not _is_decimal_text(values):
+        _refuse_strays(raw, values)
+        return Category.learn(raw, False)
+    if "bytes" in samples:
         return Category.learn(raw, False)
     if values and all(type(value) is int for value in values):
         return Number(_origin(min(values), max(values)))
     return Duration() if "duration" in samples else NUMBER
+
+
+def strays_among(values: list[str], pattern: re.Pattern[str]) -> list[str]:
+    """The few distinct values, if there are only a few, that keep many others from all matching a pattern."""
+    strays = list(itertools.islice(itertools.filterfalse(partial(_matches, pattern), values), MAX_STRAYS + 1))
+    return strays if len(strays) <= MAX_STRAYS and len(values) >= MIN_DISTINCT else []
+
+
+def _refuse_strays(raw: Coded, values: list[str]) -> None:
+    """As categories, measurements and dates would teach next to nothing."""
+    strays = strays_among(values, DECIMAL)
+    if not (strays and 2 * sum("." in value for value in values) > len(values)):
+        strays = strays_among(values, clock.ISO_DATE)
+    if strays:
+        raise ValueError(
+            f"holds {strays[0]!r:.40} (row {np.argmax(raw.codes == raw.values.index(strays[0]))}) among numbers or "
+            "dates as text. Correct that value or make it missing, or list the column in categorical_features"
+        )
 
 
 def _origin_of(numbers: Array) -> int:
@@ -87,4 +112,8 @@ def _is_date_text(values: list[str]) -> bool:
 
 
 def _all_match(pattern: re.Pattern[str], values: list[str]) -> bool:
-    return all(pattern.fullmatch(value) or value.strip().lower() in BLANKS for value in values)
+    return all(_matches(pattern, value) for value in values)
+
+
+def _matches(pattern: re.Pattern[str], value: str) -> bool:
+    return bool(pattern.fullmatch(value)) or value.strip().lower() in BLANKS

@@ -21,7 +21,8 @@ MISSING, UNSEEN, FIRST_LEVEL = 0, 1, 2
 # One row says nothing about a level that would hold for another, and may be somebody's name.
 MIN_LEVEL_ROWS = 2
 EXACT_INTEGERS = 2**53
-BLANKS = frozenset(["", "?", "-", ".", "na", "n/a", "nan", "none", "null", "#n/a"])
+FAILED_FORMULAS = ("#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!")
+BLANKS = frozenset(["", "?", "-", ".", "na", "n/a", "nan", "none", "null", "unknown", *map(str.lower, FAILED_FORMULAS)])
 TRUTHS = {"false": 0.0, "true": 1.0}
 DECIMAL = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*", re.ASCII)
 
@@ -147,7 +148,13 @@ class Category(Kind):
             value = int(value) if value.strip().isdigit() else float(value)
         elif not self.numeric and is_number(value) and self.levels and level_of(value) not in self.codes:
             raise TypeError(f"holds the number {value}, but held text in training; read it as text")
-        return self.codes.get(level_of(value), UNSEEN)
+        code = self.codes.get(level_of(value), UNSEEN)
+        return self._codes_in_float32.get(_as_float32(value), UNSEEN) if code == UNSEEN and self.numeric else code
+
+    @cached_property
+    def _codes_in_float32(self) -> dict[float, int]:
+        """A fraction such as 0.1 is the same level in either precision."""
+        return {_as_float32(level): code for level, code in self.codes.items()}
 
 
 @dataclass(frozen=True)
@@ -217,7 +224,14 @@ def is_number(value: Any) -> bool:
     return isinstance(value, numbers.Number | np.bool_) and not isinstance(value, complex | np.timedelta64)
 
 
+def _as_float32(value: Any) -> float:
+    """NaN, which equals nothing, for a whole number: large ones differ by less than float32 can tell."""
+    return math.nan if float(value).is_integer() else float(np.float32(np.clip(float(value), -1e38, 1e38)))
+
+
 def level_of(value: Any) -> str:
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     if not is_number(value):
-        return str(value)
+        return str(value).removesuffix(" 00:00:00") if isinstance(value, dt.datetime) else str(value)
     return str(int(value)) if math.isfinite(value) and value == int(value) else repr(float(value))

@@ -133,6 +133,8 @@ def find_column(key: Any, names: tuple[str, ...] | None, n_columns: int, paramet
     """The position of a column that a parameter gives by name or by position."""
     if isinstance(key, str) and names is not None and key in names:
         return names.index(key)
+    if not isinstance(key, str) and names is not None and str(key) in names and names.index(str(key)) != key:
+        raise ValueError(f"{parameter} has {key}, which could be a position or a name; give names as text: '{key}'")
     if isinstance(key, int | np.integer) and not isinstance(key, bool) and 0 <= key < n_columns:
         return int(key)
     raise ValueError(f"{parameter} has {key!r}, which is neither the name nor the position of a column of X")

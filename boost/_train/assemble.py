@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from boost._arrays import starts_of
 from boost._data.dataset import Reader
 from boost._data.features import Features
-from boost._forest import Forest, starts_of
+from boost._forest import Forest
 from boost._response import Response
-from boost._train.booster import Problem
 from boost._train.ensemble import Ensemble
 from boost._train.params import Params
+from boost._train.problem import Problem
 from boost._typing import Floats
 from boost.model import Model
 

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boost._train.booster import Problem
 from boost._train.crew import Crew
 from boost._train.ensemble import Ensemble, Member, Plan
 from boost._train.job import Job
 from boost._train.params import Settings
+from boost._train.problem import Problem
 from boost._train.validation import Fold, count_units
 from boost._typing import Floats
 from boost.metrics import as_metrics

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from boost._arrays import starts_of
 from boost._core.bins.binning import Binner, Census, count_runs, place_edges, read_columns
 from boost._core.bins.columns import Columns
 from boost._core.shards.codes import DenseCodes
 from boost._core.shards.dense import DenseShard
 from boost._core.shards.local import LocalShard
 from boost._core.shards.partition import Partition
-from boost._forest import starts_of
 from boost._peers import ALONE, Peers
 from boost._train.crew import Crew
 from boost._train.params import Settings

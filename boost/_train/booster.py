@@ -1,6 +1,6 @@
 """The boosting loop's body: gradients, tree, shrink, add."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,45 +11,15 @@ from boost._core.trees.grower import Grower, derive_key
 from boost._core.trees.split import SplitFinder
 from boost._data.dataset import Dataset
 from boost._data.features import StreamedColumns
-from boost._data.schema import Schema
 from boost._data.table import is_sparse
 from boost._forest import LEAF, VECTOR, Forest
 from boost._train.bins import Bins
-from boost._train.constraints import Constraints
-from boost._train.derive import FeatureMaker
 from boost._train.params import Settings
+from boost._train.problem import Problem
 from boost._train.rows import Rows, TrainingRows
 from boost._train.sparse_bins import SparseBins
 from boost._train.stream_bins import StreamBins
-from boost._typing import Floats, Indices
-from boost.losses._base import Objective
-
-# A round of this many cells takes a thread some tens of milliseconds, with a row's own upkeep counted as cells too.
-SMALL_CELLS, ROW_CELLS = 25_000_000, 50
-
-
-@dataclass(frozen=True)
-class Problem:
-    """What all the boosters of one fit share. `intercept` is None if each is to find its own."""
-
-    dataset: Dataset
-    schema: Schema
-    loss: Objective
-    constraints: Constraints
-    feature_maker: FeatureMaker
-    intercept: Floats | None
-    first_round: int
-    threads: int
-
-    def shared_among(self, n_boosters: int) -> tuple[int, "Problem"]:
-        """How many boosters to run side by side, and the problem with the threads that each then has.
-
-        Threads that share a small tree spend much of their time handing over its rows and waiting for each other.
-        """
-        target = self.dataset.target
-        is_small = len(target) * (self.schema.n_columns + ROW_CELLS) * self.loss.n_outputs <= SMALL_CELLS
-        at_once = min(n_boosters, self.threads) if is_small and self.loss.thread_safe and target.peers.size == 1 else 1
-        return at_once, replace(self, threads=self.threads // at_once)
+from boost._typing import Indices
 
 
 class Booster:

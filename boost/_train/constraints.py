@@ -30,7 +30,7 @@ def _directions(wanted: Mapping[object, int] | list[int] | None, schema: Schema)
     if not isinstance(wanted, Mapping):
         if len(wanted) != schema.n_columns:
             raise ValueError(f"monotone_constraints has {len(wanted)} entries, but X has {schema.n_columns} columns")
-        wanted = dict(enumerate(wanted))
+        wanted = dict(zip(schema.names or range(schema.n_columns), wanted, strict=True))
     for key, direction in wanted.items():
         column = find_column(key, schema.names, schema.n_columns, "monotone_constraints")
         if direction not in (-1, 0, 1):

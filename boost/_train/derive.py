@@ -1,5 +1,6 @@
 """Make the features that trees split on: numbers as they are, calendar parts, and statistics of categories."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -65,7 +66,7 @@ class FeatureMaker:
         weight = None if target.weight is None else target.weight.astype(np.float32)
         derivatives = Derivatives(self.loss.n_outputs, len(target), weight, 1)
         scores = intercept[:, None] + target.offsets
-        self.loss.differentiate(target, scores, derivatives)
+        self.loss.differentiate(replace(target), scores, derivatives)  # a copy, whose memo is for one thread
         derivatives.finish()
         both = target.peers.summable(np.concatenate([derivatives.gradient, derivatives.hessian], dtype=np.float64))
         gradient, hessian = np.split(both, 2)

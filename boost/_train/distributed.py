@@ -22,6 +22,7 @@ from boost._train.callbacks import callbacks_of
 from boost._train.fit import Fit, fit
 from boost._train.params import Params, seed_of, validate
 from boost._train.progress import Progress
+from boost._train.relay import Relay
 from boost.model import Model
 
 POLL_SECONDS, CLOSING_SECONDS = 0.2, 5
@@ -48,7 +49,7 @@ def fit_on_cluster(
     workers, shares = _place(client, sets)
 
     progress, callbacks = Progress(params.verbose, params.n_estimators), callbacks_of(params)
-    relay = mail.Relay([progress, *callbacks] if callbacks or progress.bar is not None else [])
+    relay = Relay([progress, *callbacks] if callbacks or progress.bar is not None else [])
     remote = copy.copy(params)
     remote.__dict__ = {field.name: getattr(params, field.name) for field in fields(params)}
     remote.verbose, remote.random_state, remote.callbacks = False, seed_of(params.random_state), None
@@ -183,7 +184,7 @@ def _place(client: Any, sets: list[list[Any]]) -> tuple[list[str], list[list[lis
     return workers, [[own or [blank] for own, blank in zip(held[worker], blanks, strict=True)] for worker in workers]
 
 
-def _watch(client: Any, futures: list[Any], workers: list[str], relay: mail.Relay) -> None:
+def _watch(client: Any, futures: list[Any], workers: list[str], relay: Relay) -> None:
     """Serve callbacks until the fit ends, and raise as soon as any worker fails or is lost."""
     while not all(future.status == "finished" for future in futures):
         if not relay.serve(POLL_SECONDS):
@@ -196,7 +197,7 @@ def _watch(client: Any, futures: list[Any], workers: list[str], relay: mail.Rela
                 future.result()
 
 
-def _close(client: Any, name: str, futures: list[Any], workers: list[str], relay: mail.Relay) -> None:
+def _close(client: Any, name: str, futures: list[Any], workers: list[str], relay: Relay) -> None:
     alive = [worker for worker in workers if worker in client.nthreads()]
     client.run(mail.close_box, name, workers=alive, on_error="ignore")
     with suppress(TimeoutError):

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from boost._data.dataset import Dataset
-from boost._train.booster import Booster, Problem
+from boost._train.booster import Booster
 from boost._train.callbacks import Callback, Metrics
 from boost._train.crew import Crew
 from boost._train.params import Settings
+from boost._train.problem import Problem
 from boost._train.stopping import Deadline, EarlyStopping
 from boost._train.validation import Fold
 from boost._typing import Floats

@@ -12,13 +12,13 @@ from boost._peers import ALONE, Peers
 from boost._threads import usable_threads
 from boost._train import automatic
 from boost._train.assemble import adjusted, assemble, continued
-from boost._train.booster import Problem
 from boost._train.callbacks import bound_callbacks
 from boost._train.constraints import Constraints
 from boost._train.derive import FeatureMaker
 from boost._train.ensemble import Ensemble, Member, Plan
 from boost._train.job import Job
 from boost._train.params import Params, Settings, seed_of, validate
+from boost._train.problem import Problem
 from boost._train.progress import Progress
 from boost._train.stopping import Deadline
 from boost._typing import Floats

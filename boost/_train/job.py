@@ -9,8 +9,8 @@ import numpy as np
 
 from boost._data.dataset import Dataset, Reader, lookup
 from boost._data.table import as_table
-from boost._train.booster import Problem
 from boost._train.params import Params, Settings
+from boost._train.problem import Problem
 from boost._train.progress import Progress
 from boost._train.stopping import Deadline
 from boost._train.validation import Fold, make_folds

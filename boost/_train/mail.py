@@ -1,10 +1,9 @@
-"""Messages during a fit on Dask, over Dask's own connections: between workers, and to the user's callbacks."""
+"""Messages between the workers of a fit on Dask, over Dask's own connections."""
 
 import asyncio
 import pickle
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeVar
 
 import distributed
@@ -12,11 +11,9 @@ import numpy as np
 from distributed.protocol import to_serialize
 
 from boost._peers import Peers
-from boost._train.callbacks import Callback, Checkpoint, Metrics
-from boost.model import Model
 
 T = TypeVar("T")
-POLL_SECONDS = 0.2
+GRACE_SECONDS = 1
 # By fit and worker, since workers may share a process.
 _boxes: dict[tuple[str, str], "Box"] = {}
 
@@ -103,7 +100,7 @@ class WorkerPeers(Peers):
                 deliver = self.worker.rpc(self.addresses[rank]).boost_deliver
                 await deliver(fit=self.name, step=step, sender=self.rank, letter=to_serialize(letter), reply=False)
             except OSError:
-                await asyncio.sleep(5 * POLL_SECONDS)  # time for the client to name the worker that was lost
+                await asyncio.sleep(GRACE_SECONDS)  # time for the client to name the worker that was lost
                 self.box.close()
 
         self.worker.loop.add_callback(post)
@@ -111,65 +108,3 @@ class WorkerPeers(Peers):
     def _receive(self, rank: int) -> Any:
         letter = self.box.take((self.step, rank))
         return letter if isinstance(letter, np.ndarray) else pickle.loads(letter)
-
-
-class Relay:
-    """Runs the user's callbacks in the user's process, while the first worker waits for their answer."""
-
-    def __init__(self, callbacks: list[Any]) -> None:
-        self.callbacks = callbacks
-        self.queues = [distributed.Queue(), distributed.Queue()] if callbacks else []
-
-    def far_end(self) -> "FarEnd":
-        periods = {
-            index: callback.every for index, callback in enumerate(self.callbacks) if isinstance(callback, Checkpoint)
-        }
-        return FarEnd([queue.name for queue in self.queues], periods)
-
-    def serve(self, seconds: float) -> bool:
-        """Answer a call if one comes in time. Returns False at once if none can."""
-        with suppress(TimeoutError):
-            if self.queues:
-                checkpoint, *arguments = pickle.loads(self.queues[0].get(seconds))
-                if checkpoint is not None:
-                    answers = [self.callbacks[checkpoint].save(*arguments)]
-                else:
-                    answers = [
-                        callback(*arguments) for callback in self.callbacks if not isinstance(callback, Checkpoint)
-                    ]
-                self.queues[1].put(any(answers))
-        return bool(self.queues)
-
-    def close(self) -> None:
-        for queue in self.queues:
-            queue.close()
-
-
-class FarEnd:
-    """The workers' stand-ins for the callbacks. `periods` has each Checkpoint's, by its place among them."""
-
-    def __init__(self, queue_names: list[str], periods: dict[int, int]) -> None:
-        self.queue_names, self.periods = queue_names, periods
-
-    def callbacks(self, peers: WorkerPeers) -> list[Callback | Checkpoint]:
-        if not self.queue_names:
-            return []
-        queues = [distributed.Queue(name) for name in self.queue_names] if peers.rank == 0 else []
-
-        def ask(*call: Any) -> bool:
-            if queues:
-                queues[0].put(pickle.dumps(call))
-            while queues:
-                peers.box.check()
-                with suppress(TimeoutError):
-                    return queues[1].get(POLL_SECONDS)
-            return False
-
-        def each_round(round_: int, metrics: Metrics) -> bool:
-            return ask(None, round_, metrics)
-
-        class Relayed(Checkpoint):
-            def save(self, model: Model) -> None:
-                ask(int(str(self.path)), model)
-
-        return [*(Relayed(str(index), every) for index, every in self.periods.items()), each_round]

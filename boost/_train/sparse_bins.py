@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from boost._arrays import starts_of, stretches
 from boost._core.bins.sparse_binning import sparse_codes, sparse_edges
 from boost._core.shards.codes import SparseCodes
 from boost._core.shards.local import LocalShard
 from boost._core.shards.partition import Partition
 from boost._core.shards.sparse import SparseShard
-from boost._forest import starts_of, stretches
 from boost._peers import ALONE, Peers
 from boost._train.bins import BYTE_CODES, COUNTED_VALUES, Binned, Bins, sample_rows
 from boost._train.params import Settings
@@ -58,7 +58,7 @@ class SparseBins(Bins):
         n_codes = self.n_bins.copy()
         n_codes[np.searchsorted(starts, np.flatnonzero(np.isnan(values)), side="right") - 1] += 1
         if n_rows * n_columns > CELLS_PER_ENTRY * len(codes):
-            rows = columns.indices.astype(np.int32, copy=False)
+            rows = np.ascontiguousarray(columns.indices, np.int32)
             return SparseBinned(n_rows, codes, self.n_bins, n_codes, starts, rows, zero_bins)
         dense = np.empty((n_columns, n_rows), np.uint8 if n_codes.max() <= BYTE_CODES else np.uint16)
         for column, zero_bin, start, end in zip(dense, zero_bins, starts, starts[1:], strict=False):

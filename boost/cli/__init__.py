@@ -1,6 +1,7 @@
 """The `boost` command: train, predict and report."""
 
 import argparse
+import codecs
 import importlib
 import json
 import os
@@ -81,7 +82,7 @@ def _parser() -> Parser:
         reading.add_argument("--decimal", choices=[".", ","], metavar="CHARACTER", help="the decimal separator")
         reading.add_argument("--skip", type=int, metavar="LINES", help="lines above the header")
         reading.add_argument("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y")
-        reading.add_argument("--encoding", choices=["utf-8", "utf-16", "latin-1"], help="never detected; utf-8")
+        reading.add_argument("--encoding", type=_encoding, metavar="NAME", help="never detected; utf-8")
         reading.add_argument(
             "--csv", action="append", default=[], metavar="NAME=VALUE", help="any option of DuckDB's read_csv"
         )
@@ -97,6 +98,13 @@ def _value(text: str) -> Any:
         return json.loads({"True": "true", "False": "false"}.get(text, text))
     except ValueError:
         return [_value(part) for part in text.split(",")] if "," in text else text
+
+
+def _encoding(name: str) -> str:
+    try:
+        return codecs.lookup(name).name
+    except LookupError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _refuse_overwriting_inputs(options: argparse.Namespace) -> None:

@@ -27,7 +27,7 @@ def run(options: argparse.Namespace) -> None:
     model = load(options.model)
     only_kept = [name for name in options.keep if name not in model.feature_names]
     source = DataFile.for_model(options, model, options.keep, as_text=only_kept)
-    source.verbatim.update(only_kept)
+    source.verbatim |= {name: [""] for name in only_kept}
     write = write_parquet if is_parquet(options.output or "") else _write_csv
     with _printing() if options.output is None else replacing(options.output) as path:
         source.read(lambda batches: write(path, _predictions(model, batches, options.keep)))
@@ -52,7 +52,9 @@ def _predictions(model: Model, batches: Iterator[pa.Table], keep: list[str]) -> 
         try:
             columns = _predicted_columns(model, X)
         except (TypeError, ValueError) as error:
-            raise ValueError(f"{error}, counting from row {n_done:,}" if n_done else str(error)) from None
+            place = f", counting from row {n_done:,}" if n_done else ""
+            hint = "; if that is a date, give --date-format" if "held dates" in str(error) else ""
+            raise ValueError(f"{error}{place}{hint}") from None
         yield pa.table([*batch.select(keep).columns, *columns.values()], names=[*keep, *columns])
         n_done += batch.num_rows
 

@@ -4,22 +4,24 @@ import argparse
 import itertools
 import os
 import re
+import shutil
 import tempfile
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
-from functools import partial, reduce
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 import duckdb
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.dataset
 import pyarrow.parquet
 
 from boost._data.kinds import Category
 from boost._data.streams import StreamedTable
 from boost._data.table import Table, as_table
-from boost.cli.text import ALL_ROWS, SAMPLED_ROWS, MisjudgedError, TextFile, tidy
+from boost.cli import text
+from boost.cli.dialect import ALL_ROWS, MISSING, SAMPLED_ROWS, Csv, detect
+from boost.cli.text import MisjudgedError
 from boost.model import Model
 
 T = TypeVar("T")
@@ -32,7 +34,7 @@ class DataFile:
 
     def __init__(self, options: argparse.Namespace, needed: Collection[str], as_text: Collection[str] = ()) -> None:
         self.options, self.path, self.needed, self.as_text = options, options.data, needed, as_text
-        self.verbatim: set[str] = set()  # text columns that are not tidied
+        self.verbatim: dict[str, list[str]] = {}  # text columns that are not tidied, and what is missing in each
         if not os.path.exists(self.path):
             raise FileNotFoundError(f"there is no file {self.path}")
         self.parquet: Any = None
@@ -52,7 +54,11 @@ class DataFile:
         }
         source = cls(options, [*(model.schema.names or ()), *named, *more], [*levels, *as_text])
         # A model that was fitted in Python may know untidy levels, and tidied values would miss them.
-        source.verbatim = {name for name, known in levels.items() if not tidy(known).equals(known)}
+        source.verbatim = {
+            name: sorted(set(MISSING) - set(known.to_pylist()))
+            for name, known in levels.items()
+            if not text.tidy(known).equals(known)
+        }
         return source
 
     def read(self, consume: Callable[[Iterator[pa.Table]], T]) -> T:
@@ -60,9 +66,17 @@ class DataFile:
         with self._explained():
             if self.parquet:
                 return consume(self._parquet_batches())
-            with suppress(MisjudgedError):
-                return consume(self._guessed_batches())
-            return consume(self._text_batches(ALL_ROWS))
+            with self._in_utf8() as path:
+                try:
+                    return consume(self._guessed_batches(path))
+                except MisjudgedError as error:
+                    first_fault = error.__cause__
+                try:
+                    csv = self._detected(path, ALL_ROWS)
+                except duckdb.Error as error:
+                    # Reading names the line that it stops at, and detection does not.
+                    raise (first_fault if "Line:" in str(first_fault) and first_fault else error) from None
+                return consume(text.cleaned(csv, text.batches(csv, BATCH_ROWS), self.verbatim))
 
     @contextmanager
     def for_training(self, dropped: Collection[str]) -> Iterator[Table]:
@@ -81,22 +95,38 @@ class DataFile:
         yield next(batches, self.parquet.schema.empty_table())
         yield from batches
 
-    def _guessed_batches(self) -> Iterator[pa.Table]:
-        """Whatever goes wrong here is judged, and reported, only after detection has seen every row."""
+    def _guessed_batches(self, path: str) -> Iterator[pa.Table]:
+        """Detection runs on one thread and takes several times as long as reading, so it is tried on few rows.
+
+        Whatever goes wrong here is judged only after it has seen them all.
+        """
+        if self.options.csv:  # which may tell DuckDB to pass over rows that do not fit
+            raise MisjudgedError
         try:
-            yield from self._text_batches(SAMPLED_ROWS)
-        except (duckdb.Error, pa.ArrowException, OSError, ValueError) as error:
+            csv = self._detected(path, SAMPLED_ROWS)
+            yield from text.cleaned(csv, text.guessed_batches(csv, self.as_text, BATCH_ROWS), self.verbatim)
+        except (duckdb.Error, pa.ArrowException, ValueError) as error:
             raise MisjudgedError from error
 
-    def _text_batches(self, n_detected: int) -> Iterator[pa.Table]:
-        text = TextFile(self.options, self.needed, self.as_text, n_detected)
-        self._require_columns(text.names)
-        for batch in text.batches(BATCH_ROWS):
-            columns = [
-                tidy(column) if column.type == pa.string() and name not in self.verbatim else column
-                for name, column in zip(batch.column_names, batch.columns, strict=True)
-            ]
-            yield _without_empty_rows(pa.table(columns, schema=batch.schema))
+    def _detected(self, path: str, n_rows: int) -> Csv:
+        csv = detect(path, self.options, self.needed, self.as_text, n_rows)
+        self._require_columns(list(csv.settings["columns"]))
+        return csv
+
+    @contextmanager
+    def _in_utf8(self) -> Iterator[str]:
+        """The file's path or, since DuckDB knows few encodings, that of a copy."""
+        if self.options.encoding is None:
+            yield self.path
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            path = os.path.join(folder, "rows.csv")
+            with (
+                open(self.path, encoding=self.options.encoding, newline="") as source,
+                open(path, "w", encoding="utf-8", newline="") as copy,
+            ):
+                shutil.copyfileobj(source, copy)
+            yield path
 
     def _require_columns(self, names: list[str]) -> None:
         if absent := [name for name in self.needed if name not in names]:
@@ -116,7 +146,8 @@ class DataFile:
             cause = re.split(r"\n\s*(?:Possible|The search space|LINE \d|file =)", str(error))[0]
             hint = "Check that all lines end alike and have the header's fields, or give --delimiter, --skip or --csv"
             if isinstance(error, UnicodeError) or "invalid unicode" in str(error).lower():
-                cause, hint = "it is not UTF-8", "Give --encoding latin-1 or --encoding utf-16"
+                cause = f"it is not {self.options.encoding or 'UTF-8'}"
+                hint = "Give its --encoding, such as cp1252 (from Excel on Windows), latin-1 or utf-16"
             raise ValueError(
                 f"cannot read {self.path}: {cause.strip(' .'):.400}. {'' if self.parquet else hint}"
             ) from None
@@ -131,9 +162,3 @@ def write_parquet(path: str, tables: Iterator[pa.Table]) -> None:
     with pyarrow.parquet.ParquetWriter(path, first.schema) as writer:
         for table in itertools.chain([first], tables):
             writer.write_table(table)
-
-
-def _without_empty_rows(table: pa.Table) -> pa.Table:
-    if not all(column.null_count for column in table.columns):
-        return table
-    return table.filter(reduce(pc.or_, map(pc.is_valid, table.columns)))

@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,10 +10,12 @@ import pyarrow.compute as pc
 from boost._data.frames import from_series
 from boost._data.inference import infer_kind
 from boost._data.kinds import Category
+from boost._data.table import Table
 from boost._files import check_writable
 from boost._train.fit import fit
 from boost._train.params import DEFAULT_LOSSES, ClassifierParams, Params
 from boost.cli import PARAMETERS, PER_ROW
+from boost.cli.checks import check_labels, check_text
 from boost.cli.reading import DataFile
 from boost.cli.scoring import shown
 from boost.losses import BY_NAME, Quantile
@@ -28,7 +31,10 @@ def run(options: argparse.Namespace) -> None:
     source = DataFile(options, [options.target, *arguments.values(), *options.drop])
     with source.for_training(options.drop) as table:
         target = table.values(table.position(options.target, "--target"))
-        _check_labels(target, options.target)
+        if pa.types.is_string(target.type) or pa.types.is_large_string(target.type):
+            check_labels(target, options.target)
+        if not source.parquet:
+            _check_text_columns(options, table)
         kind, reason = _choose(options, target)
         if options.event and kind != "survival":
             raise ValueError("--event is for the survival losses, aft and cox")
@@ -49,10 +55,24 @@ def run(options: argparse.Namespace) -> None:
     print(f"saved {options.output}")
 
 
+def _check_text_columns(options: argparse.Namespace, table: Table) -> None:
+    meant_as_text = [*_listed(options.categorical_features), options.groups]
+    meant_as_text += [options.target] if options.task == "classify" else []
+    for position, name in enumerate(table.names or ()):
+        if name in meant_as_text or table.holds_plain_numbers(position):
+            continue
+        if pa.types.is_string((column := table.values(position)).type):
+            remedy = "--task classify" if name == options.target else "it in --categorical-features or --drop"
+            check_text(column, name, f"give {remedy}")
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
 def _params(options: argparse.Namespace, kind: str) -> Params:
     given = {name: getattr(options, name) for name in PARAMETERS if getattr(options, name) is not None}
-    if not isinstance(given.get("categorical_features", []), list):
-        given["categorical_features"] = [given["categorical_features"]]
+    given["categorical_features"] = _listed(options.categorical_features)
     if options.cv == NO_CV and options.n_estimators:
         del given["cv"]
     elif options.n_estimators:
@@ -88,16 +108,3 @@ def _choose(options: argparse.Namespace, target: pa.ChunkedArray) -> tuple[str, 
     if "binary" in tasks and pa.types.is_integer(target.type):
         return "classifier", "going by the loss"
     return "regressor", "because it holds numbers (--task classify overrides)"
-
-
-def _check_labels(target: pa.ChunkedArray, name: str) -> None:
-    """Faults of the file that would otherwise become classes."""
-    if not (pa.types.is_string(target.type) or pa.types.is_large_string(target.type)):
-        return
-    labels = pc.unique(target).drop_null().to_pylist()
-    if name in map(str.strip, labels):
-        raise ValueError("the header is repeated further down the file; remove that line, and any title above it")
-    if padded := [label for label in labels if label != label.strip() and label.strip() in labels]:
-        raise ValueError(
-            f"the target {name!r} has both {padded[0]!r} and {padded[0].strip()!r}; remove the stray spaces"
-        )

@@ -204,8 +204,9 @@ cdef class Batch:
         cdef Py_ssize_t i, tree, n = min(self.block_rows, self.n_rows - start)
         cdef Py_ssize_t width = self.predictor.walker.n_outputs
         cdef char* scratch = self.scratch + thread * self.scratch_size
-        for i in range(n * self.starts_afresh):
-            memcpy(self.scores + (start + i) * width, &self.predictor.intercept[0], width * sizeof(double))
+        if self.starts_afresh:
+            for i in range(n):
+                memcpy(self.scores + (start + i) * width, &self.predictor.intercept[0], width * sizeof(double))
         if self.route == SWEPT:
             if self.sparse is not None:
                 self.sparse.encode(self.sweeper, start, n, <uint8_t*>scratch)

@@ -13,7 +13,7 @@ cdef class SparseRows:
 
     def __init__(self, matrix, Transforms transforms, first_feature, double absent):
         rows = matrix.tocsr()
-        self.starts, self.columns = rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False)
+        self.starts, self.columns = rows.indptr.astype(np.int64), np.ascontiguousarray(rows.indices, np.int32)
         self.values = np.ascontiguousarray(rows.data, np.float64)
         self.transforms, self.first_feature = transforms, first_feature
         self.blank = np.full(transforms.n_features + 1, absent)

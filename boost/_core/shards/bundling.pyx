@@ -24,7 +24,6 @@ class Bundle:
     def __init__(self, feature, column, n_codes):
         self.features, self.column, self.n_codes = [feature], column, n_codes
         self.joins = []  # for each later feature, each new code's old code and bin
-        self.usual_code = 0
 
     def join(self, feature, column, n_codes, limit):
         """Take the feature in, unless that makes more than `limit` codes."""
@@ -38,12 +37,6 @@ class Bundle:
             self.joins.append(pairs)
             self.column, self.n_codes = joined, len(pairs)
         return pairs is not None
-
-    def find_usual_code(self, rows):
-        """Go by a sample of rows, and return the share of them that have another code."""
-        counts = np.bincount(self.column.take(rows))
-        self.usual_code = counts.argmax()
-        return 1 - counts[self.usual_code] / float(len(rows))
 
     def bins(self):
         """Each feature's bin in the rows with each code, of shape (features, codes)."""

@@ -14,7 +14,7 @@ from boost._core.types cimport LANES, bin_t, padded
 cdef enum:
     # A power of two here would make the same bin of every column compete for one cache set.
     BYTE_CELL_STRIDE = 256 + LANES
-    TILE_ROWS = 1024
+    BLOCK_ROWS = 1024
 
 cdef struct Interleaving:
     const uint8_t* columns[32]
@@ -109,17 +109,17 @@ cdef interleave(list columns, int threads):
     cdef uint8_t[::1] out = np.empty(n_rows * len(columns), columns[0].dtype).view(np.uint8)
     job.out, job.n_rows, job.width, job.wide = <uint8_t*>start_of(out), n_rows, len(columns), columns[0].itemsize == 2
     with nogil:
-        run_tasks(interleave_tile, &job, ceil_div(n_rows, TILE_ROWS), threads)
+        run_tasks(interleave_block, &job, ceil_div(n_rows, BLOCK_ROWS), threads)
     return out
 
 
-cdef void interleave_tile(void* context, Py_ssize_t tile, int _thread) noexcept nogil:
+cdef void interleave_block(void* context, Py_ssize_t block, int _thread) noexcept nogil:
     cdef Interleaving job = (<Interleaving*>context)[0]
     cdef Py_ssize_t row, index
     cdef const uint8_t* column
     for index in range(job.width):
         column = job.columns[index]
-        for row in range(tile * TILE_ROWS, min(job.n_rows, (tile + 1) * TILE_ROWS)):
+        for row in range(block * BLOCK_ROWS, min(job.n_rows, (block + 1) * BLOCK_ROWS)):
             if job.wide:
                 (<uint16_t*>job.out)[row * job.width + index] = (<const uint16_t*>column)[row]
             else:

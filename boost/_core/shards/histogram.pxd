@@ -15,7 +15,7 @@ cdef struct Plan:
 
 cdef class HistogramShard(Shard):
     cdef int threads
-    cdef Py_ssize_t few_rows
+    cdef public Py_ssize_t few_rows
     cdef Py_ssize_t[::1] offsets
     cdef Py_ssize_t size
     cdef double[:, :, ::1] scratch

@@ -12,6 +12,7 @@ from boost._core.shards.listed_panel import ENTRY_CYCLES, ROW_CYCLES, ListedPane
 # A full panel's cells should about fit in L1, and a listed one's in L2. Cores with AVX-512 have the larger caches.
 FULL_WIDTH, LISTED_CELLS = 32 if VECTOR_BYTES == 64 else 16, 56_000
 MIN_WIDTH = 4
+FULL_CYCLES = 1  # for each bundle of a full panel, per row
 MIN_SHARED_ROWS = 256
 # Dividing by rows pays if the nodes of a typical tree's last level are still large enough to share.
 SHARED_NODES = 64
@@ -25,24 +26,42 @@ def make_panels(bundles: list[Any], n_bins: Any, n_rows: int, threads: int) -> t
     by_columns = n_rows < SHARED_NODES * shared_rows and len(bundles) >= threads * MIN_WIDTH
     multiple = threads if by_columns else 1
 
-    def dealt(some: list[Any], least: float) -> list[list[Any]]:
-        """Bundles come in order of size, so dealing them out evens the panels' work."""
-        n_panels = min(len(some), math.ceil(least / multiple) * multiple)
-        return [some[first::n_panels] for first in range(n_panels)]
-
-    shares = _unusual_shares(bundles, n_rows) if len(bundles) > ROW_CYCLES and n_rows >= MIN_LISTED_ROWS else {}
-    listed = dealt(list(shares), sum(map(cells_of, shares)) / LISTED_CELLS)
-    if len(listed) * ROW_CYCLES + sum(shares.values()) * ENTRY_CYCLES > len(shares):
-        shares, listed = {}, []
-    others = [bundle for bundle in bundles if bundle not in shares]
-    kinds = (FullPanel, dealt(others, len(others) / FULL_WIDTH)), (ListedPanel, listed)
-    # A thread takes consecutive panels, and should get its part of each kind.
-    placed = [(i / len(hands), kind(hand, n_bins, threads)) for kind, hands in kinds for i, hand in enumerate(hands)]
-    return [panel for _, panel in sorted(placed, key=lambda pair: pair[0])], n_rows + 1 if by_columns else shared_rows
+    usual_codes = _worth_listing(bundles, n_rows, multiple)
+    others = [bundle for bundle in bundles if bundle not in usual_codes]
+    full = [FullPanel(hand, n_bins, threads) for hand in _dealt(others, len(others) / FULL_WIDTH, multiple)]
+    listed = [
+        ListedPanel(hand, [usual_codes[bundle] for bundle in hand], n_bins, threads)
+        for hand in _listed_hands(list(usual_codes), multiple)
+    ]
+    return _mingled(full, listed), n_rows + 1 if by_columns else shared_rows
 
 
-def _unusual_shares(bundles: list[Any], n_rows: int) -> dict[Any, float]:
-    """The bundles that could be listed, each with its share of rows that do not have its usual code."""
+def _worth_listing(bundles: list[Any], n_rows: int, multiple: int) -> dict[Any, int]:
+    """The bundles to list, each with its usual code."""
+    if n_rows < MIN_LISTED_ROWS or len(bundles) * FULL_CYCLES <= ROW_CYCLES:
+        return {}
     rows = np.sort(np.random.default_rng(0).integers(n_rows, size=SAMPLED_ROWS))
-    shares = {bundle: bundle.find_usual_code(rows) for bundle in bundles if bundle.n_codes <= MAX_LISTED_CODES}
-    return {bundle: share for bundle, share in shares.items() if share <= MAX_UNUSUAL_SHARE}
+    usual_codes, entries_per_row = {}, 0.0
+    for bundle in bundles:
+        counts = np.bincount(bundle.column.take(rows))
+        unusual_share = 1 - counts.max() / SAMPLED_ROWS
+        if unusual_share <= MAX_UNUSUAL_SHARE and bundle.n_codes <= MAX_LISTED_CODES:
+            usual_codes[bundle], entries_per_row = int(counts.argmax()), entries_per_row + unusual_share
+    cycles = len(_listed_hands(list(usual_codes), multiple)) * ROW_CYCLES + entries_per_row * ENTRY_CYCLES
+    return usual_codes if cycles <= len(usual_codes) * FULL_CYCLES else {}
+
+
+def _listed_hands(bundles: list[Any], multiple: int) -> list[list[Any]]:
+    return _dealt(bundles, sum(map(cells_of, bundles)) / LISTED_CELLS, multiple)
+
+
+def _dealt(bundles: list[Any], least: float, multiple: int) -> list[list[Any]]:
+    """In at least `least` hands. Bundles come in order of size, so dealing them out evens the panels' work."""
+    n_hands = min(len(bundles), math.ceil(least / multiple) * multiple)
+    return [bundles[first::n_hands] for first in range(n_hands)]
+
+
+def _mingled(*kinds: list[Any]) -> list[Any]:
+    """A thread takes consecutive panels, and should get its part of each kind."""
+    placed = [(index / len(panels), panel) for panels in kinds for index, panel in enumerate(panels)]
+    return [panel for _, panel in sorted(placed, key=lambda pair: pair[0])]

@@ -5,13 +5,13 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
 from boost._core.intrinsics cimport prefetch
-from boost._core.parallel cimport ceil_div, run_tasks
+from boost._core.parallel cimport ceil_div, run_pass
 from boost._core.shards.local cimport PREFETCH_ROWS
 from boost._core.shards.panels cimport Panel
 from boost._core.types cimport bin_t, padded
 
 cdef enum:
-    TILE_ROWS = 1024
+    BLOCK_ROWS = 1024
 
 # Cycles for a row, whose list ends unpredictably, and for each entry of the list.
 ROW_CYCLES, ENTRY_CYCLES = 20, 3
@@ -33,28 +33,27 @@ cdef class ListedPanel(Panel):
     cdef uint16_t[::1] row_cells
     # While the lists are made.
     cdef const Py_ssize_t[::1] addresses
-    cdef bint wide, counting
+    cdef bint wide
 
-    def __init__(self, bundles, n_bins, int threads):
+    def __init__(self, bundles, usual_codes, n_bins, int threads):
         super().__init__(bundles, n_bins, [cells_of(bundle) for bundle in bundles])
         cdef Py_ssize_t n_rows = len(bundles[0].column)
-        self.usual_codes = np.array([bundle.usual_code for bundle in bundles], np.int32)
+        self.usual_codes = np.array(usual_codes, np.int32)
         self.addresses = np.array([bundle.column.ctypes.data for bundle in bundles], np.intp)
         self.wide = bundles[0].column.itemsize == 2
         self.row_starts = row_starts = np.zeros(n_rows + 1, np.int64)
-        for self.counting in (True, False):
-            with nogil:
-                run_tasks(list_tile, <void*>self, ceil_div(n_rows, TILE_ROWS), threads)
-            if self.counting:
-                self.row_cells = np.empty(np.cumsum(row_starts, out=row_starts)[n_rows] + 1, np.uint16)
+        run_pass(count_block, <void*>self, ceil_div(n_rows, BLOCK_ROWS), threads, n_rows * len(bundles))
+        self.row_cells = np.empty(np.cumsum(row_starts, out=row_starts)[n_rows] + 1, np.uint16)
+        run_pass(fill_block, <void*>self, ceil_div(n_rows, BLOCK_ROWS), threads, n_rows * len(bundles))
         self.cycles_per_row = ROW_CYCLES + ENTRY_CYCLES * row_starts[n_rows] / float(n_rows)
 
-    cdef void list_rows(self, Py_ssize_t start) noexcept nogil:
-        cdef Py_ssize_t i, column, n = min(TILE_ROWS, self.row_starts.shape[0] - 1 - start)
-        cdef int64_t ends[TILE_ROWS]
-        cdef uint16_t* cells = NULL if self.counting else &self.row_cells[0]
+    cdef void list_rows(self, Py_ssize_t start, bint counting) noexcept nogil:
+        """Fill a block's lists or, before they have a place, put each one's length in the next row's start."""
+        cdef Py_ssize_t i, column, n = min(BLOCK_ROWS, self.row_starts.shape[0] - 1 - start)
+        cdef int64_t ends[BLOCK_ROWS]
+        cdef uint16_t* cells = NULL if counting else &self.row_cells[0]
         for i in range(n):
-            ends[i] = 0 if self.counting else self.row_starts[start + i]
+            ends[i] = 0 if counting else self.row_starts[start + i]
         for column in range(self.addresses.shape[0]):
             if self.wide:
                 append(<const uint16_t*>self.addresses[column] + start, n, self.usual_codes[column],
@@ -62,8 +61,9 @@ cdef class ListedPanel(Panel):
             else:
                 append(<const uint8_t*>self.addresses[column] + start, n, self.usual_codes[column],
                        self.column_starts[column], ends, cells)
-        for i in range(n * self.counting):
-            self.row_starts[start + i + 1] = ends[i]
+        if counting:
+            for i in range(n):
+                self.row_starts[start + i + 1] = ends[i]
 
     cdef void accumulate(self, const uint32_t* rows, Py_ssize_t n, const int64_t* words,
                          int64_t* cells) noexcept nogil:
@@ -84,8 +84,12 @@ cdef class ListedPanel(Panel):
             cells[self.column_starts[column] + self.usual_codes[column]] = total - self.column_total(column, cells)
 
 
-cdef void list_tile(void* panel, Py_ssize_t tile, int _thread) noexcept nogil:
-    (<ListedPanel>panel).list_rows(tile * TILE_ROWS)
+cdef void count_block(void* panel, Py_ssize_t block, int _thread) noexcept nogil:
+    (<ListedPanel>panel).list_rows(block * BLOCK_ROWS, True)
+
+
+cdef void fill_block(void* panel, Py_ssize_t block, int _thread) noexcept nogil:
+    (<ListedPanel>panel).list_rows(block * BLOCK_ROWS, False)
 
 
 cdef inline void append(const bin_t* codes, Py_ssize_t n, int usual, int first_cell, int64_t* ends,

@@ -20,11 +20,12 @@ cdef class LocalShard(HistogramShard):
     cdef Py_ssize_t min_shared_rows
     cdef double cycles_per_row, column_share
     cdef object peers
-    cdef const Py_ssize_t[:, ::1] feature_spans
+    cdef const Py_ssize_t[:, ::1] spans  # of the features in a histogram, in the order that peers share
 
     cdef void choose_children(self) noexcept nogil
     cdef int pool_with_peers(self) except -1
-    cdef void copy_in_common_order(self, const double[:, ::1] common, bint outward) noexcept
+    cdef pack(self)
+    cdef void unpack(self, const double[:, ::1] packed) noexcept
     cdef void build_part(self, Py_ssize_t task, int thread) noexcept nogil
     cdef void build_chunks(self, int node, Cursor cursor, int block, int thread, double* out) noexcept nogil
     cdef void add_rows(self, int block, const uint32_t* rows, Py_ssize_t n, bint add, int thread,

@@ -30,7 +30,7 @@ cdef class LocalShard(HistogramShard):
 
     def share(self, peers):
         """Make the sums cover the peers' rows too. Each of them must have the same bins, and grow the same trees."""
-        self.peers, self.feature_spans = peers, self.spans_by_feature()
+        self.peers, self.spans = peers, self.spans_by_feature()
         self.few_rows = -1  # only whole histograms are exchanged
 
     cdef int start_tree(self, double regulariser, Sums* total) except -1 nogil:
@@ -60,27 +60,36 @@ cdef class LocalShard(HistogramShard):
 
     cdef int pool_with_peers(self) except -1:
         """Add the peers' histograms of the whole batch to ours, in one exchange."""
-        ours = np.empty((self.n_families, self.size))
-        self.copy_in_common_order(ours, True)
+        ours = self.pack()
         ours.flags.writeable = False
-        self.copy_in_common_order(self.peers.sum(ours), False)
+        self.unpack(self.peers.sum(ours))
         return 0
 
-    cdef void copy_in_common_order(self, const double[:, ::1] common, bint outward) noexcept:
-        """Move each family's histogram out of its parts, or back into the first of them with the others zero."""
-        cdef Py_ssize_t family, part, feature, size
+    cdef pack(self):
+        """Take each family's histogram out of its parts, in the order that all peers share."""
+        cdef double[:, ::1] packed = np.empty((self.n_families, self.size))
+        cdef Py_ssize_t family, part, feature, start, size
         cdef double** parts
-        cdef double* own
-        cdef double* theirs
         for family in range(self.n_families):
-            parts, theirs = self.parts + self.plans[family].first_part, <double*>&common[family, 0]
-            for part in range(1, self.plans[family].n_parts * outward):
+            parts, start = self.parts + self.plans[family].first_part, 0
+            for part in range(1, self.plans[family].n_parts):
                 simd.combine(parts[0], parts[part], 1, self.size, parts[0])
                 memset(parts[part], 0, self.size * sizeof(double))
-            for feature in range(self.feature_spans.shape[0]):
-                own, size = parts[0] + self.feature_spans[feature, 0], self.feature_spans[feature, 1]
-                memcpy(theirs if outward else own, own if outward else theirs, size * sizeof(double))
-                theirs += size
+            for feature in range(self.spans.shape[0]):
+                size = self.spans[feature, 1]
+                memcpy(&packed[family, start], parts[0] + self.spans[feature, 0], size * sizeof(double))
+                start += size
+        return packed.base
+
+    cdef void unpack(self, const double[:, ::1] packed) noexcept:
+        """Put each family's histogram in the first of its parts."""
+        cdef Py_ssize_t family, feature, start
+        cdef double* sums
+        for family in range(self.n_families):
+            sums, start = self.parts[self.plans[family].first_part], 0
+            for feature in range(self.spans.shape[0]):
+                memcpy(sums + self.spans[feature, 0], &packed[family, start], self.spans[feature, 1] * sizeof(double))
+                start += self.spans[feature, 1]
 
     cdef void choose_children(self) noexcept nogil:
         """Build the child with fewer rows; among peers, who count differently, the lighter one, ahead of time."""

@@ -56,7 +56,9 @@ cdef class Partition:
         self.counts = <int64_t*>self.count_storage.reserve(self.threads * stride * sizeof(int64_t))
         memset(self.counts, 0, self.threads * stride * sizeof(int64_t))
         run_pass(settle_chunk, <void*>self, self.n_chunks, self.threads, self.n_rows)
-        for thread in range(self.threads * adds_cover):
+        if not adds_cover:
+            return
+        for thread in range(self.threads):
             for node in range(self.n_nodes):
                 tree.cover[node] += self.counts[thread * stride + node]
 
