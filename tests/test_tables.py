@@ -15,6 +15,7 @@ from boost import BoostClassifier, BoostRegressor
 from boost._core.bins.binning import read_columns
 from boost._core.bins.transforms import Operation
 from boost._data.features import Features
+from boost._data.kinds import UNSEEN
 
 LIBRARIES = [lambda table: table, pl.from_pandas, lambda table: pa.Table.from_pandas(table, preserve_index=False)]
 
@@ -268,6 +269,12 @@ def test_a_level_is_the_same_in_another_type(at_fit, at_predict):
     y = np.arange(40) % 2
     model = BoostRegressor(n_estimators=50, categorical_features=["c"]).fit(pd.DataFrame({"c": at_fit[y]}), y)
     assert model.predict(pd.DataFrame({"c": at_predict})) == pytest.approx([0, 1], abs=0.05)
+
+
+def test_an_unseen_whole_number_is_not_taken_for_its_neighbour():
+    y = np.arange(40) % 2
+    model = BoostRegressor(n_estimators=1, categorical_features=["c"]).fit({"c": 2**30 + y}, y)
+    assert model.model_.schema.kind(0).read(np.array([5, 2**30 + 2, 2**30 + 1])).tolist() == [UNSEEN, UNSEEN, 3]
 
 
 def test_a_number_that_could_be_a_name_or_a_position_is_refused():

@@ -149,12 +149,13 @@ class Category(Kind):
         elif not self.numeric and is_number(value) and self.levels and level_of(value) not in self.codes:
             raise TypeError(f"holds the number {value}, but held text in training; read it as text")
         code = self.codes.get(level_of(value), UNSEEN)
-        return self._codes_in_float32.get(_as_float32(value), UNSEEN) if code == UNSEEN and self.numeric else code
+        is_new_fraction = code == UNSEEN and self.numeric and _is_fraction(value)
+        return self._fractions.get(np.float32(float(value)), UNSEEN) if is_new_fraction else code
 
     @cached_property
-    def _codes_in_float32(self) -> dict[float, int]:
+    def _fractions(self) -> dict[np.float32, int]:
         """A fraction such as 0.1 is the same level in either precision."""
-        return {_as_float32(level): code for level, code in self.codes.items()}
+        return {np.float32(level): code for level, code in self.codes.items() if _is_fraction(level)}
 
 
 @dataclass(frozen=True)
@@ -224,9 +225,8 @@ def is_number(value: Any) -> bool:
     return isinstance(value, numbers.Number | np.bool_) and not isinstance(value, complex | np.timedelta64)
 
 
-def _as_float32(value: Any) -> float:
-    """NaN, which equals nothing, for a whole number: large ones differ by less than float32 can tell."""
-    return math.nan if float(value).is_integer() else float(np.float32(np.clip(float(value), -1e38, 1e38)))
+def _is_fraction(value: Any) -> bool:
+    return math.isfinite(float(value)) and not float(value).is_integer()
 
 
 def level_of(value: Any) -> str:
