@@ -11,6 +11,8 @@ cdef enum:
     # Input is read this many rows at a time and, where it is stored by row, this many columns.
     TILE_ROWS = 256
     STRIP_COLUMNS = 8
+    # Fewer edges than this can be searched as a tree, whose level k starts at position 2**k.
+    TREE_EDGES = 32
     SHAP_ROWS = 128
     # `sum_by_node` takes at most this many rows. It spreads them over copies of each node's pair of sums,
     # because neighbouring rows often share a node and would wait for each other.
@@ -116,7 +118,7 @@ cdef struct Kernels:
                       Py_ssize_t n, double* out) noexcept nogil
     Py_ssize_t (*count_equal)(const double* values, Py_ssize_t n, double wanted) noexcept nogil
     bint (*find_buckets)(const double* values, Py_ssize_t n, Grid grid, int32_t* buckets) noexcept nogil
-    bint (*count_edges)(const double* values, Py_ssize_t n, const double* edges, int n_edges,
+    bint (*count_edges)(const double* values, Py_ssize_t n, const double* edges, const double* tree, int n_edges,
                         int32_t* found) noexcept nogil
     void (*narrow_ranks)(const int32_t* ranks, Py_ssize_t n, int32_t below, int32_t missing,
                          uint8_t* codes) noexcept nogil
@@ -136,6 +138,10 @@ cdef struct Kernels:
                       const double* credit, const double* other_credit, double* out) noexcept nogil
 
 cdef Kernels simd
+
+
+cdef inline int tree_levels(int n_edges) noexcept nogil:
+    return 3 + (n_edges > 7) + (n_edges > 15)
 
 
 cdef inline uint8_t lane_code(int32_t rank, int32_t below, int32_t missing) noexcept nogil:

@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport int32_t, uint16_t
 
 from boost._core.buffer cimport Buffer
-from boost._core.kernels cimport Grid
+from boost._core.kernels cimport TREE_EDGES, Grid
 
 cdef struct Lookup:
     Grid grid
@@ -10,6 +10,7 @@ cdef struct Lookup:
     Py_ssize_t first_bucket
     int n_edges
     int window  # a power of two above the number of edges in any bucket
+    double tree[TREE_EDGES]
 
 
 @cython.final

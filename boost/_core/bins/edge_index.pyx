@@ -4,7 +4,7 @@ import numpy as np
 cimport cython
 from libc.math cimport INFINITY
 
-from boost._core.kernels cimport simd
+from boost._core.kernels cimport simd, tree_levels
 
 cdef enum:
     BUCKETS_PER_EDGE = 4
@@ -46,18 +46,23 @@ cdef class EdgeIndex:
                 lookup.window *= 2
         for i in range(1, n_buckets):
             before[i] += before[i - 1]
+        cdef int level, edge, n_levels = tree_levels(n)
+        for level in range(n_levels if n < TREE_EDGES else 0):
+            for i in range(1 << level):
+                edge = ((2 * i + 1) << n_levels - 1 - level) - 1
+                lookup.tree[(1 << level) + i] = edges[edge] if edge < n else INFINITY
 
     cdef bint locate(self, Py_ssize_t feature, const double* values, Py_ssize_t n,
                      int32_t* found) noexcept nogil:
         """Count the edges below up to 256 values; NaN gets one more than all of them, and makes the result true."""
-        cdef Lookup lookup = self.lookups[feature]
+        cdef const Lookup* lookup = &self.lookups[feature]
         cdef const uint16_t* before = &self.edges_before[lookup.first_bucket]
         cdef const double* edges = &self.edges[lookup.first_edge]
         cdef Py_ssize_t i
         cdef int32_t position, step = lookup.window >> 1
         cdef bint any_missing
         if lookup.n_edges < simd.vector_bytes // 2:
-            any_missing, step = simd.count_edges(values, n, edges, lookup.n_edges, found), 0
+            any_missing, step = simd.count_edges(values, n, edges, lookup.tree, lookup.n_edges, found), 0
         else:
             any_missing = simd.find_buckets(values, n, lookup.grid, found)
             for i in range(n):
@@ -68,6 +73,7 @@ cdef class EdgeIndex:
             for i in range(n):
                 found[i] += step & -<int32_t>(values[i] > edges[found[i] + step - 1])
         if any_missing:
+            position = lookup.n_edges + 1
             for i in range(n):
-                found[i] += (lookup.n_edges + 1) & -<int32_t>(values[i] != values[i])
+                found[i] += position & -<int32_t>(values[i] != values[i])
         return any_missing

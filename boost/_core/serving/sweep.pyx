@@ -9,14 +9,12 @@ cimport cython
 from libc.string cimport memcpy
 
 from boost._core.bins.columns cimport open_tile
-from boost._core.kernels cimport LANE_CUTS, SWEPT_ROWS, lane_code, simd
+from boost._core.kernels cimport LANE_CUTS, SWEPT_ROWS, TILE_ROWS, lane_code, simd
 from boost._core.parallel cimport ceil_div
 from boost._core.types cimport LEAF
 
 cdef enum:
     MAX_SLOTS = 256
-    # The cache lines of this many rows stay in L1 while their features are read one by one.
-    ENCODED_ROWS = 128
 
 # Costs in cycles: per row for hopping and adding, and per vector for a sweep.
 cdef double HOP = 5, ADD = 1, SWEEP = 1.6
@@ -105,12 +103,12 @@ cdef class Sweeper:
         """Fill the lanes, of SWEPT_ROWS bytes each, for n rows."""
         cdef Tile tile
         cdef Py_ssize_t part
-        for part in range(ceil_div(n, ENCODED_ROWS)):
-            open_tile(&tile, start + part * ENCODED_ROWS, start + min(n, (part + 1) * ENCODED_ROWS))
-            self.encode_tile(columns, &tile, codes + part * ENCODED_ROWS)
+        for part in range(ceil_div(n, TILE_ROWS)):
+            open_tile(&tile, start + part * TILE_ROWS, start + n)
+            self.encode_tile(columns, &tile, codes + part * TILE_ROWS)
 
     cdef void encode_tile(self, Columns columns, Tile* tile, uint8_t* codes) noexcept nogil:
-        cdef int32_t ranks[ENCODED_ROWS]
+        cdef int32_t ranks[TILE_ROWS]
         cdef Py_ssize_t feature, lane
         cdef int32_t below, missing
         cdef uint8_t* out

@@ -3,7 +3,7 @@ from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t
 
 from boost._core.intrinsics cimport double_bits
-from boost._core.kernels cimport TILE_ROWS, Grid
+from boost._core.kernels cimport TILE_ROWS, Grid, tree_levels
 
 cdef enum:
     BISECTED_AT_ONCE = 64
@@ -42,17 +42,17 @@ cdef bint find_buckets(const double* values, Py_ssize_t n, Grid grid, int32_t* b
     return n_missing != 0
 
 
-cdef bint count_edges(const double* values, Py_ssize_t n, const double* edges, int n_edges,
+cdef bint count_edges(const double* values, Py_ssize_t n, const double* edges, const double* tree, int n_edges,
                       int32_t* found) noexcept nogil:
-    """The whole search, for up to 31 edges that as many infinities follow. The result is as above."""
+    """The whole search, for fewer than TREE_EDGES edges, given in order and as a tree. The result is as above."""
     cdef int64_t counts[TILE_ROWS]
     cdef int64_t any_missing = 0
     cdef Py_ssize_t i, edge, n_bisected = n - n % BISECTED_AT_ONCE if HAS_PERMUTE and n_edges > 4 else 0
     if n_bisected:
-        bisect(values, n_bisected, edges, n_edges, found)
+        bisect(values, n_bisected, tree, tree_levels(n_edges), found)
     for i in range(n_bisected, n):
         counts[i] = 0
-    for edge in range((n_edges + 3) // 4):
+    for edge in range((n_edges + 3) // 4 if n_bisected < n else 0):  # infinities follow the last edge
         for i in range(n_bisected, n):
             counts[i] += (<int64_t>(values[i] > edges[4 * edge]) + <int64_t>(values[i] > edges[4 * edge + 1])
                           + <int64_t>(values[i] > edges[4 * edge + 2]) + <int64_t>(values[i] > edges[4 * edge + 3]))
@@ -63,22 +63,18 @@ cdef bint count_edges(const double* values, Py_ssize_t n, const double* edges, i
     return any_missing < 0
 
 
-cdef inline void bisect(const double* values, Py_ssize_t n, const double* edges, int n_edges,
+cdef inline void bisect(const double* values, Py_ssize_t n, const double* tree, int n_steps,
                         int32_t* found) noexcept nogil:
     """A binary search, with the edges that each step can meet in two registers."""
-    cdef double tables[5][16]
     cdef int64_t counts[BISECTED_AT_ONCE]
-    cdef int step, i, n_steps = 3 + (n_edges > 7) + (n_edges > 15)
+    cdef int step, i
     cdef Py_ssize_t batch, start
-    for step in range(n_steps):
-        for i in range(1 << step):
-            tables[step][i] = edges[((2 * i + 1) << n_steps - 1 - step) - 1]
     for batch in range(n // BISECTED_AT_ONCE):
         start = batch * BISECTED_AT_ONCE
         for i in range(BISECTED_AT_ONCE):
             counts[i] = 0
         for step in range(n_steps):
             for i in range(BISECTED_AT_ONCE // 8):
-                bisect_eight(values + start + 8 * i, tables[step], counts + 8 * i)
+                bisect_eight(values + start + 8 * i, tree + (1 << step), counts + 8 * i)
         for i in range(BISECTED_AT_ONCE):
             found[start + i] = <int32_t>counts[i]
