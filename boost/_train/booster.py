@@ -31,7 +31,7 @@ class Booster:
         # A copy has its own memo, where a loss keeps working memory.
         target = replace(problem.dataset.target) if rows is None else problem.dataset.target.take(rows)
         self.intercept = loss.intercept(target) if problem.intercept is None else problem.intercept
-        self.features, columns = problem.feature_maker.make(rows, target, self.intercept)
+        self.features, columns = problem.feature_maker.make(rows, target, self.intercept, threads)
         self.bins = _bins_for(columns).fit(columns, settings.max_bin, threads, target.peers, target.ids)
         binned = self.bins.assign(columns, threads, target.peers)
         self.rows = TrainingRows(binned, target, self.intercept, loss, settings, threads)

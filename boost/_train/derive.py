@@ -1,6 +1,5 @@
 """Make the features that trees split on: numbers as they are, calendar parts, and statistics of categories."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -47,12 +46,12 @@ class FeatureMaker:
             part = random_parts(dataset.target, seed)
             self.cells = [dataset.arrays[column] * N_PARTS + part for column in self.categories]
 
-    def make(self, rows: Indices | None, target: Target, intercept: Floats) -> tuple[Features, Any]:
+    def make(self, rows: Indices | None, target: Target, intercept: Floats, threads: int) -> tuple[Features, Any]:
         """The features learnt from these rows, and the values that those same rows train with."""
         arrays = self.dataset.arrays
         if not self.categories:
             return self.fixed, self.fixed.of(arrays, rows)
-        derivatives, noise = self._derivatives(target, intercept)
+        derivatives, noise = self._derivatives(target, intercept, threads)
         for_new_rows, for_training = [self.fixed], [self.fixed]
         for index, (column, kind) in enumerate(self.categories.items()):
             cells = self.cells[index] if rows is None else self.cells[index][rows]
@@ -61,12 +60,12 @@ class FeatureMaker:
             for_training.append(Features.lookups(len(arrays) + index, by_part.reshape(len(whole), -1)))
         return Features.join(for_new_rows), Features.join(for_training).of(arrays + self.cells, rows)
 
-    def _derivatives(self, target: Target, intercept: Floats) -> tuple[Floats, Floats]:
+    def _derivatives(self, target: Target, intercept: Floats, threads: int) -> tuple[Floats, Floats]:
         """The gradients above the Hessians at the start of boosting, and the gradients' variance per Hessian."""
         weight = None if target.weight is None else target.weight.astype(np.float32)
-        derivatives = Derivatives(self.loss.n_outputs, len(target), weight, 1)
+        derivatives = Derivatives(self.loss.n_outputs, len(target), weight, threads)
         scores = intercept[:, None] + target.offsets
-        self.loss.differentiate(replace(target), scores, derivatives)  # a copy, whose memo is for one thread
+        self.loss.differentiate(target, scores, derivatives)
         derivatives.finish()
         both = target.peers.summable(np.concatenate([derivatives.gradient, derivatives.hessian], dtype=np.float64))
         gradient, hessian = np.split(both, 2)

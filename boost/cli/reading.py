@@ -79,16 +79,20 @@ class DataFile:
                 return consume(text.cleaned(csv, text.batches(csv, BATCH_ROWS), self.verbatim))
 
     @contextmanager
-    def for_training(self, dropped: Collection[str]) -> Iterator[Table]:
-        """The other columns, streamed if the file is large. Text is parsed once, into a temporary Parquet file."""
+    def for_training(self, dropped: Collection[str]) -> Iterator[tuple[Table, pa.Schema]]:
+        """The other columns, streamed if the file is large, and the file's types.
+
+        A large text file is parsed once, into a temporary Parquet file.
+        """
         if sum(map(os.path.getsize, self.parquet.files if self.parquet else [self.path])) < STREAMED_BYTES:
-            yield as_table(self.read(pa.concat_tables).drop_columns(list(set(dropped))))
+            whole = self.read(pa.concat_tables)
+            yield as_table(whole.drop_columns(list(set(dropped)))), whole.schema
             return
         with tempfile.TemporaryDirectory() as folder:
             if not self.parquet:
                 self.read(partial(write_parquet, os.path.join(folder, "rows.parquet")))
             rows = self.parquet or pyarrow.dataset.dataset(folder)
-            yield StreamedTable(rows, [name for name in rows.schema.names if name not in dropped])
+            yield StreamedTable(rows, [name for name in rows.schema.names if name not in dropped]), rows.schema
 
     def _parquet_batches(self) -> Iterator[pa.Table]:
         batches = map(pa.table, self.parquet.to_batches(batch_size=BATCH_ROWS, batch_readahead=1, fragment_readahead=1))

@@ -29,12 +29,12 @@ def run(options: argparse.Namespace) -> None:
     check_writable(options.output)
     arguments = {name: getattr(options, name) for name in PER_ROW if getattr(options, name)}
     source = DataFile(options, [options.target, *arguments.values(), *options.drop])
-    with source.for_training(options.drop) as table:
+    with source.for_training(options.drop) as (table, types):
         target = table.values(table.position(options.target, "--target"))
         if pa.types.is_string(target.type) or pa.types.is_large_string(target.type):
             check_labels(target, options.target)
         if not source.parquet:
-            _check_text_columns(options, table)
+            _check_text_columns(options, table, types)
         kind, reason = _choose(options, target)
         if options.event and kind != "survival":
             raise ValueError("--event is for the survival losses, aft and cox")
@@ -55,15 +55,13 @@ def run(options: argparse.Namespace) -> None:
     print(f"saved {options.output}")
 
 
-def _check_text_columns(options: argparse.Namespace, table: Table) -> None:
+def _check_text_columns(options: argparse.Namespace, table: Table, types: pa.Schema) -> None:
     meant_as_text = [*_listed(options.categorical_features), options.groups]
     meant_as_text += [options.target] if options.task == "classify" else []
     for position, name in enumerate(table.names or ()):
-        if name in meant_as_text or table.holds_plain_numbers(position):
-            continue
-        if pa.types.is_string((column := table.values(position)).type):
+        if name not in meant_as_text and pa.types.is_string(types.field(name).type):
             remedy = "--task classify" if name == options.target else "it in --categorical-features or --drop"
-            check_text(column, name, f"give {remedy}")
+            check_text(table.values(position), name, f"give {remedy}")
 
 
 def _listed(value: Any) -> list[Any]:
