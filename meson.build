@@ -29,12 +29,12 @@ py.extension_module('parallel', 'boost/_core/parallel.pyx', dependencies: openmp
 foreach folder, names : {
   'boost/_core': ['buffer', 'kernels', 'tree'],
   'boost/_core/bins': ['binning', 'columns', 'edge_index', 'sparse_binning', 'transforms'],
+  'boost/_core/histograms': [
+    'block', 'builder', 'bundling', 'codes', 'cpu', 'dense', 'dense_block', 'partition', 'quantized', 'sparse',
+    'sparse_block', 'subtraction'],
   'boost/_core/losses': ['concordance', 'gradients', 'leaf_solvers', 'ranking'],
   'boost/_core/serving': ['predict', 'shap', 'sparse_rows', 'sweep', 'walk'],
-  'boost/_core/shards': [
-    'bundling', 'codes', 'dense', 'fixed_point', 'full_panel', 'histogram', 'listed_panel', 'local', 'panels',
-    'partition', 'shard', 'sparse'],
-  'boost/_core/trees': ['feature_sampler', 'grower', 'leaves', 'split'],
+  'boost/_core/trees': ['feature_sampler', 'grower', 'leaves', 'probe', 'split'],
 }
   foreach name : names
     py.extension_module(name, folder / name + '.pyx', subdir: folder, kwargs: extension)

@@ -11,7 +11,7 @@ import pyarrow.parquet
 from cluster import cluster_holding, peer_on_dask
 from harness import Report, make, parser, peak_megabytes, print_setup, race
 
-from boost._train import mail
+from boost._distributed.dask import communicator
 
 FILE_ROWS, STREAMED_COLUMNS, DASK_COLUMNS = 1_000_000, 40, 28
 
@@ -49,24 +49,24 @@ def streamed(n_rows, n_rows_in_memory):
     report.add(f"{n_rows:,} rows from Parquet", seconds, n_rows / seconds, megabytes)
 
 
-def remember_peers():
-    """Keep each fit's peers on the worker, to read their counts afterwards."""
-    create = mail.WorkerPeers.__init__
+def remember_communicator():
+    """Keep each fit's communicator on the worker, to read its counts afterwards."""
+    create = communicator.DaskCommunicator.__init__
 
-    def remembering(peers, *arguments):
-        create(peers, *arguments)
-        mail.latest = peers
+    def remembering(made, *arguments):
+        create(made, *arguments)
+        communicator.latest = made
 
-    mail.WorkerPeers.__init__ = remembering
+    communicator.DaskCommunicator.__init__ = remembering
 
 
 def on_dask(n_rows, n_workers):
     with cluster_holding(data.synthetic(n_rows, DASK_COLUMNS), n_workers) as (client, X, y):
-        client.run(remember_peers)
+        client.run(remember_communicator)
         sent = []
         for rounds in (1, 11):
             make("boost", "binary", rounds, threads=1).fit(X, y)
-            sent.append(max(client.run(lambda: (mail.latest.n_messages, mail.latest.n_bytes)).values()))
+            sent.append(max(client.run(lambda: (communicator.latest.n_messages, communicator.latest.n_bytes)).values()))
         peer = peer_on_dask("xgboost")
         fits = {"boost": partial(make("boost", "binary", threads=1).fit, X, y), "xgboost": partial(peer.fit, X, y)}
         times, _ = race(fits, repeats=1)

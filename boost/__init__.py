@@ -11,10 +11,10 @@ except ModuleNotFoundError as error:
         "then start Python from another folder or as `python -P`, so that the source does not hide it."
     ) from error
 
-from boost._config import show_config
-from boost._explain import Explanation
-from boost._loading import load
-from boost.model import Model
+from boost._model.explanation import Explanation
+from boost._utils.config import show_config
+from boost.errors import DataError, DataWarning
+from boost.model import Model, load
 
 if TYPE_CHECKING:
     from boost import losses, metrics, plot
@@ -27,6 +27,8 @@ __all__ = [
     "BoostRegressor",
     "BoostSurvival",
     "Checkpoint",
+    "DataError",
+    "DataWarning",
     "Explanation",
     "Model",
     "load",
@@ -41,13 +43,13 @@ def __getattr__(name: str) -> Any:
     # Whatever needs scikit-learn or SciPy is imported on first use, so that a service starts quickly.
     if name == "__version__":
         return importlib.import_module("importlib.metadata").version("boost-gbdt")
-    if name not in __all__:
-        raise AttributeError(f"module 'boost' has no attribute {name!r}")
-    if name[0].isupper():
-        return getattr(
-            importlib.import_module("boost._train.callbacks" if name == "Checkpoint" else "boost.estimators"), name
-        )
-    return importlib.import_module(f"boost.{name}")
+    if name == "Checkpoint":
+        return importlib.import_module("boost._train.callbacks").Checkpoint
+    if name in ("BoostClassifier", "BoostRanker", "BoostRegressor", "BoostSurvival"):
+        return getattr(importlib.import_module("boost.estimators"), name)
+    if name in ("losses", "metrics", "plot"):
+        return importlib.import_module(f"boost.{name}")
+    raise AttributeError(f"module 'boost' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

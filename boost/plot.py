@@ -3,18 +3,19 @@
 import datetime as dt
 import textwrap
 from collections import Counter
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Hashable, Iterable
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
-from boost._data.raw import is_missing
+from boost._data.columns.values import is_missing
 from boost._data.schema import find_column
-from boost._data.table import as_table
-from boost._explain import Explanation
-from boost._forest import LEAF
-from boost._nodes import condition
-from boost._typing import Array, Floats
+from boost._data.tables.base import Table
+from boost._distributed.discovery import local_table
+from boost._model.explanation import Explanation
+from boost._model.forest import LEAF
+from boost._model.nodes import condition
+from boost._utils.typing import Array, Floats, TableLike
 from boost.model import Model
 
 try:
@@ -31,7 +32,14 @@ LABEL_LENGTH = 34
 EFFECT_ROWS, EFFECT_LEVELS, EFFECT_OUTPUTS = 2000, 15, 5
 
 
-def learning_curve(estimator: Any, metric: str | None = None, *, ax: Axes | None = None) -> Axes:
+class FittedEstimator(Protocol):
+    model_: Model
+    evals_result_: dict[str, dict[str, list[float]]]
+    n_estimators_: int
+    best_round_: int
+
+
+def learning_curve(estimator: FittedEstimator, metric: str | None = None, *, ax: Axes | None = None) -> Axes:
     """The validation metric by round, with the round that was kept. By default, the metric that stops the fit."""
     curves = getattr(estimator, "evals_result_", None)
     if not curves:
@@ -50,7 +58,13 @@ def learning_curve(estimator: Any, metric: str | None = None, *, ax: Axes | None
     return ax
 
 
-def importance(model: Any, kind: str = "gain", *, top: int = 20, ax: Axes | None = None) -> Axes:
+def importance(
+    model: FittedEstimator | Model,
+    kind: Literal["gain", "cover", "count"] = "gain",
+    *,
+    top: int = 20,
+    ax: Axes | None = None,
+) -> Axes:
     """The columns with the largest share of the splits' `"gain"`, `"cover"` or `"count"`."""
     model = _model(model)
     shares, names = model.importances(kind), model.feature_names
@@ -65,18 +79,24 @@ def importance(model: Any, kind: str = "gain", *, top: int = 20, ax: Axes | None
     return ax
 
 
-def effect(model: Any, X: Any = None, column: Any = None, *, output: Any = None, ax: Axes | None = None) -> Axes:
+def effect(
+    model: FittedEstimator | Model | Explanation,
+    X: TableLike | str | int | None = None,
+    column: str | int | None = None,
+    *,
+    output: Hashable = None,
+    ax: Axes | None = None,
+) -> Axes:
     """How a column moves the raw score: its SHAP values against its values, for a sample of the rows of `X`.
 
     `model` may be an Explanation, which needs no `X`. By default the column is the one with the largest
     effect, and the outputs of a model with several are those that it moves most.
     """
-    if isinstance(model, Explanation) and column is None:
-        column = X
+    key = X if isinstance(model, Explanation) and column is None else column
     found = model if isinstance(model, Explanation) else _model(model).explain(sample(X, EFFECT_ROWS))
     values, names = _by_output(found), tuple(found.feature_names)
     sizes = np.abs(values).mean(axis=0)
-    column = int(sizes.sum(axis=1).argmax()) if column is None else find_column(column, names, len(names), "column")
+    column = int(sizes.sum(axis=1).argmax()) if key is None else find_column(key, names, len(names), "column")
     outputs = np.argsort(-sizes[column])[:EFFECT_OUTPUTS] if output is None else [_output(found, output)]
     labels = [(found.output_names or [""])[index] for index in outputs]
     x, effects = found.data[:, column], values[:, column, outputs].T
@@ -92,16 +112,22 @@ def effect(model: Any, X: Any = None, column: Any = None, *, output: Any = None,
 
 
 def waterfall(
-    model: Any, X: Any = None, row: int = 0, *, output: Any = None, top: int = 10, ax: Axes | None = None
+    model: FittedEstimator | Model | Explanation,
+    X: TableLike | int | None = None,
+    row: int = 0,
+    *,
+    output: Hashable = None,
+    top: int = 10,
+    ax: Axes | None = None,
 ) -> Axes:
     """How one row's columns take its raw score from the base value to its own.
 
     `model` may be an Explanation, which needs no `X`. By default the output is the one with the highest score.
     """
     if isinstance(model, Explanation):
-        found, row = model, row if X is None else X
+        found, row = model, int(X) if isinstance(X, int | np.integer) else row
     else:
-        found, row = _model(model).explain(as_table(X).take(np.array([row]))), 0
+        found, row = _model(model).explain(local_table(X).take(np.array([row]))), 0
     values, bases = _by_output(found)[row], np.atleast_1d(found.base_values[row])
     index = int((bases + values.sum(axis=0)).argmax()) if output is None else _output(found, output)
     order = np.argsort(-np.abs(values[:, index]), kind="stable")
@@ -124,7 +150,7 @@ def waterfall(
     return ax
 
 
-def tree(model: Any, index: int = 0, *, max_depth: int = 3, ax: Axes | None = None) -> Axes:
+def tree(model: FittedEstimator | Model, index: int = 0, *, max_depth: int = 3, ax: Axes | None = None) -> Axes:
     """The top of one tree. Rows that meet a node's condition take its upper branch."""
     model = _model(model)
     forest = model.forest
@@ -161,11 +187,11 @@ def tree(model: Any, index: int = 0, *, max_depth: int = 3, ax: Axes | None = No
     return ax
 
 
-def sample(X: Any, size: int) -> Any:
+def sample(X: Any, size: int) -> Table:
     """Up to `size` rows of X, the same ones each time."""
     if X is None:
         raise TypeError("X is needed: the rows to explain")
-    table = as_table(X)
+    table = local_table(X)
     return table if table.n_rows <= size else table.take(np.random.default_rng(0).choice(table.n_rows, size, False))
 
 

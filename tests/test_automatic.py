@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from samples import regression
+from samples import regression, shop
 from sklearn.metrics import log_loss, root_mean_squared_error
 
 from boost import BoostClassifier, BoostRegressor
+from boost._train import binned
 from boost.losses import Quantile
 
 
@@ -68,6 +69,27 @@ def test_groups_stop_it_from_being_fooled_by_repeats():
     assert (
         BoostRegressor().fit(X, y, groups=groups).cv_score_ > 0.95 * y.std() > 5 * BoostRegressor().fit(X, y).cv_score_
     )
+
+
+@pytest.mark.parametrize(
+    ("params", "arguments", "n_row_sets"),
+    [
+        ({}, {}, 5),  # all rows, three folds and the pilot's
+        ({"cv": 2}, {}, 3),  # the pilot runs on the last fold
+        ({}, {"time": "when"}, 2),
+        ({}, {"eval_set": [shop(seed=1)]}, 2),
+    ],
+)
+def test_each_distinct_set_of_rows_is_binned_once(params, arguments, n_row_sets, monkeypatch):
+    binned_rows, bin_row_sets = [], binned.bin_row_sets
+
+    def recording(matrix, requests, *more):
+        binned_rows.extend(None if rows.rows is None else tuple(rows.rows) for rows, _ in requests)
+        return bin_row_sets(matrix, requests, *more)
+
+    monkeypatch.setattr(binned, "bin_row_sets", recording)
+    BoostRegressor(**params).fit(shop(), "spend", **arguments)
+    assert len(binned_rows) == len(set(binned_rows)) == n_row_sets
 
 
 def test_bands_cover_what_they_should():

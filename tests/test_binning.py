@@ -7,18 +7,20 @@ from hypothesis import strategies as st
 from samples import regression
 
 from boost import BoostRegressor
-from boost._core.bins.binning import Census, read_columns
+from boost._core.bins.binning import ValueCounter, read_columns
 from boost._core.bins.columns import Columns
-from boost._data.features import Features
-from boost._train.bins import Bins
+from boost._data.matrix import DenseMatrix
+from boost._distributed.communicator import LOCAL
+from boost._features.binning import BinningRequest, RowSet, bin_row_sets
+from boost._features.feature_map import FeatureMap
 
 EXACT = {"n_estimators": 1, "learning_rate": 1, "reg_lambda": 0, "max_depth": 20}
 
 
 def binned(x, max_bin=255):
-    columns = Columns([np.asarray(x)], Features.plain([0]).compiled)
-    bins = Bins.fit(columns, max_bin, 1)
-    return bins.edges[:-1], bins.assign(columns, 1).codes[0]
+    request = BinningRequest(RowSet(FeatureMap.plain([0])), None)
+    [(mapper, bins, _)] = bin_row_sets(DenseMatrix([np.asarray(x)]), [request], max_bin, 1, LOCAL)
+    return mapper.edges[:-1], bins.codes[0]
 
 
 @given(st.lists(st.floats(), min_size=1, max_size=400), st.sampled_from([2, 7, 255, 256, 1000]))
@@ -36,10 +38,10 @@ def test_bins_are_what_a_sorted_search_gives(values, max_bin):
 def test_few_values_are_counted_and_found_however_late_they_turn_up(n_values):
     x = np.floor(np.random.default_rng(0).random(3001) * np.linspace(0, n_values, 3001))
     x[1500] = np.nan
-    census = Census(3001, 1, 511, 1)
-    census.add(Columns([x], Features.plain([0]).compiled))
+    counter = ValueCounter(3001, 1, 511, 1)
+    counter.add(Columns([x], FeatureMap.plain([0]).compiled))
     values, counts = np.unique(np.delete(x, 1500), return_counts=True)
-    assert np.array_equal(census.distinct(0), [values, counts])
+    assert np.array_equal(counter.distinct(0), [values, counts])
     assert np.array_equal(binned(x)[1], np.searchsorted(values, x))
 
 
@@ -48,9 +50,11 @@ def test_few_values_are_counted_and_found_however_late_they_turn_up(n_values):
 def test_columns_of_a_row_major_matrix_are_read_as_they_are(width, dtype):
     X = np.random.default_rng(0).normal(size=(601, width + 3)).astype(dtype)[::-1, 2:-1]
     sources, rows = np.r_[:width, 3, 0], np.arange(600, 0, -7)
-    columns = Columns([X], Features.plain(sources).compiled)
+    columns = Columns([X], FeatureMap.plain(sources).compiled)
     assert np.array_equal(read_columns(columns, np.arange(width + 2)), X.T[sources])
-    assert np.array_equal(read_columns(columns.take(rows), np.arange(width + 2)), X[rows].T[sources])
+    assert np.array_equal(
+        read_columns(Columns([X], FeatureMap.plain(sources).compiled, rows), np.arange(width + 2)), X[rows].T[sources]
+    )
 
 
 def test_continuous_values_share_bins_evenly_around_a_frequent_one():

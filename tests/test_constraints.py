@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from samples import CASES, fit_case, regression, shop
 
-from boost import BoostClassifier, BoostRegressor
+from boost import BoostClassifier, BoostRegressor, BoostSurvival
 
 
 def along(column, X):
@@ -66,6 +66,12 @@ def test_going_on_learns_new_categories_and_keeps_the_old_trees(mode):
     model = BoostRegressor(**mode).fit(new, "spend", init_model=start)
     assert np.array_equal(model.predict(new, rounds=20), start.predict(new))
     assert model.predict(new[:300]).mean() > 18
+
+
+def test_going_on_from_risks_to_times_is_refused():
+    X, signal = regression()
+    with pytest.raises(ValueError, match="init_model"):
+        BoostSurvival(loss="aft").fit(X, np.exp(signal), init_model=fit_case("cox", X, signal, n_estimators=2))
 
 
 def test_going_on_under_another_link_is_refused():

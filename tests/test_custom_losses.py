@@ -85,6 +85,15 @@ def test_flat_and_concave_losses_still_learn(loss, scale):
     assert np.median(np.abs(predictions - y)) < 0.6
 
 
+def test_a_subclass_of_a_built_in_loss_is_the_users_own():
+    class Shifted(losses.SquaredError):
+        def gradient(self, y, raw):
+            return raw - y - 100
+
+    X, y = regression()
+    assert BoostRegressor(loss=Shifted(), n_estimators=5).fit(X, y).predict(X).mean() == pytest.approx(100, abs=1)
+
+
 def test_a_loss_cannot_overwrite_the_scores():
     def overwrites(y, raw):
         raw -= y

@@ -10,9 +10,9 @@ from samples import discrete, regression, run_python
 
 from boost import BoostClassifier, BoostRegressor
 from boost._core import kernels
-from boost._core.shards import layout
-from boost._core.shards.listed_panel import ListedPanel
-from boost._train.bins import Binned
+from boost._core.histograms import layout
+from boost._core.histograms.sparse_block import SparseBlock
+from boost._core.histograms.storage import DenseLayout
 
 RULES = st.fixed_dictionaries(
     {
@@ -86,7 +86,7 @@ def test_mostly_constant_columns_agree_with_the_naive_booster(usual, rules, monk
     X[:, 2:] = np.where(np.random.default_rng(1).random((4000, 58)) < 0.93, usual, X[:, 2:] - 30)
     y = np.nansum(np.sin(X[:, ::7] / 20), axis=1)
     listed = []
-    monkeypatch.setattr(layout, "ListedPanel", lambda *arguments: listed.append(ListedPanel(*arguments)) or listed[-1])
+    monkeypatch.setattr(layout, "SparseBlock", lambda *arguments: listed.append(SparseBlock(*arguments)) or listed[-1])
     naive = NaiveBooster(n_estimators=2, max_depth=4, min_samples_leaf=rules.get("min_samples_leaf", 1))
     model = BoostRegressor(n_estimators=2, max_depth=4, **rules).fit(X, y)
     np.testing.assert_allclose(model.predict(X), naive.training_scores(X, y), atol=1e-6)
@@ -97,15 +97,15 @@ def test_mostly_constant_columns_agree_with_the_naive_booster(usual, rules, monk
 def test_summing_children_directly_gives_what_subtraction_does(rules, monkeypatch):
     X, y = discrete(3000, 9, 350, missing=0.1)
     X[:, 5:] %= 3
-    make_shard, models = Binned.shard, []
-    for few_rows in (-1, 200, 8192):
+    make_builder, models = DenseLayout.builder, []
+    for max_direct_rows in (-1, 200, 8192):
 
-        def shard(*arguments, few_rows=few_rows):
-            made = make_shard(*arguments)
-            made.few_rows = few_rows
+        def builder(*arguments, max_direct_rows=max_direct_rows):
+            made = make_builder(*arguments)
+            made.max_direct_rows = max_direct_rows
             return made
 
-        monkeypatch.setattr(Binned, "shard", shard)
+        monkeypatch.setattr(DenseLayout, "builder", builder)
         models.append(BoostRegressor(n_estimators=4, subsample=0.9, **rules).fit(X, y).model_.to_bytes())
     assert len(set(models)) == 1
 

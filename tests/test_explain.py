@@ -25,7 +25,7 @@ def by_cover(model, row, known):
     def value(start, node):
         if forest.feature[node] < 0:
             return forest.values[forest.value_start[node]]
-        column, left = model.features.source[forest.feature[node]], start + forest.left[node]
+        column, left = model.features.sources[forest.feature[node]], start + forest.left[node]
         if column in known:
             goes_left = forest.missing_left[node] if np.isnan(row[column]) else row[column] <= forest.threshold[node]
             return value(start, left + (not goes_left))

@@ -28,7 +28,7 @@ def test_xgboost_runs_every_loss_it_can_hold(case, mode, tmp_path):
     X, signal = holey()
     model = fit_case(case, X, signal, learning_rate=0.3, **mode).model_
     if case in ("quantiles", "normal"):
-        with pytest.raises(ValueError, match=model.response.loss):
+        with pytest.raises(ValueError, match=model.response.loss.name):
             model.export(tmp_path / "model.json")
         assert not list(tmp_path.iterdir())
         return

@@ -143,7 +143,7 @@ def test_categories_are_matched_by_value_and_survive_our_format(library, tmp_pat
     if library == "xgboost":
         peer = xgboost.XGBRegressor(n_estimators=9, enable_categorical=True).fit(typed, y)
         model = reloaded(peer, tmp_path / "model.json")
-        if model.schema.kind(1).name != "category":
+        if model.schema.type_of(1).name != "category":
             pytest.skip("XGBoost stores category names from version 3.1 on")
     else:
         peer = lightgbm.LGBMRegressor(n_estimators=9, verbose=-1).fit(typed, y)

@@ -15,12 +15,12 @@ import polars as pl
 import pyarrow.dataset
 import pytest
 from distributed import Client, LocalCluster
-from samples import CASES, regression, shop
+from samples import CASES, fit_case, regression, shop
 
 import boost
 from boost import BoostClassifier, BoostRanker, BoostRegressor, BoostSurvival, Checkpoint
-from boost._data import streams
-from boost._train import mail
+from boost._data.tables import streams
+from boost._distributed.dask import communicator
 from boost.cli import main, reading
 
 SAMPLED = {"n_estimators": 4, "subsample": 0.7, "colsample_bynode": 0.7, "min_samples_leaf": 3}
@@ -90,6 +90,67 @@ def test_the_command_streams_a_large_file(name, tmp_path, monkeypatch):
     assert (tmp_path / "whole").read_bytes() == (tmp_path / "streamed").read_bytes()
 
 
+class CountedSource:
+    """A pyarrow Dataset that counts the passes over it. Those after the first give the `later` rows, if any."""
+
+    scanner = None
+
+    def __init__(self, data, later=None):
+        self.first, self.later = (
+            pyarrow.dataset.dataset(pyarrow.table(t)) for t in (data, data if later is None else later)
+        )
+        self.schema, self.passes = self.first.schema, 0
+
+    def start_pass(self):
+        self.passes += 1
+        return self.first if self.passes == 1 else self.later
+
+    def count_rows(self):
+        return self.start_pass().count_rows()
+
+    def to_batches(self, **options):
+        return self.start_pass().to_batches(**options | {"batch_size": 700})
+
+
+@pytest.mark.parametrize("goes_on", [False, True])
+@pytest.mark.parametrize("case", ["squared_error", "gamma", "multiclass", "ndcg", "cox"])
+def test_a_fit_reads_its_source_three_times_and_once_more_to_go_on(case, goes_on, mode, tmp_path):
+    (data, named), (estimator, loss, _) = with_target(case), CASES[case]
+    data = data.assign(id=2**60 + np.arange(len(data)) % 50)
+    params = {"loss": loss, "categorical_features": ["query"], "callbacks": Checkpoint(tmp_path / "saved", 25)}
+    params |= mode | {"max_depth": 3}
+    start = estimator(**params | {"n_estimators": 2}).fit(data, **named) if goes_on else None
+    source = CountedSource(data)
+    model = estimator(**params).fit(source, init_model=start, **named)
+    assert source.passes == 3 + goes_on
+    assert same(model, estimator(**params).fit(data, init_model=start, **named))
+
+
+def test_a_huge_integer_or_a_missing_value_that_comes_late_is_streamed_as_in_memory(streamed):
+    row = np.arange(3000)
+    data = pd.DataFrame({"id": 2**53 - 2500 + row, "x": np.where(row < 2900, row % 256, np.nan), "y": row % 7})
+    model, expected = (BoostRegressor(n_estimators=5, max_bin=256).fit(X, "y") for X in (streamed(data), data))
+    assert same(model, expected)
+    assert model.model_.schema.type_of(0).origin == 2**53 - 2500
+
+
+@pytest.mark.parametrize("weight", [None, "weight"])
+@pytest.mark.parametrize("n_later", [2999, 3001])
+def test_a_source_that_gains_or_loses_rows_between_passes_is_refused(n_later, weight):
+    with pytest.raises(boost.DataError, match="different number of rows"):
+        BoostRegressor(n_estimators=1).fit(CountedSource(table(), table(n_later)), "spend", weight)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_checkpoint_is_the_model_of_a_fit_that_ends_there(case, mode, tmp_path):
+    data = shop(400)
+    signal = data.pop("spend").to_numpy() - 3
+    callbacks = [Checkpoint(tmp_path / "saved", every=3), lambda round_, _: round_ == 10]
+    fit_case(case, data, signal, callbacks=callbacks, **mode)
+    stopped = fit_case(case, data, signal, callbacks=lambda round_, _: round_ == 9, **mode)
+    assert (tmp_path / "saved").read_bytes() == stopped.model_.to_bytes()
+
+
 def test_a_fit_goes_on_from_its_checkpoint(tmp_path):
     crash = [Checkpoint(tmp_path / "saved", every=3), lambda round_, _: 1 / (round_ - 8) > 9]
     X, y = regression()
@@ -117,7 +178,7 @@ def spread(client, collection, n_workers):
 
 def is_idle(client):
     for _ in range(100):
-        if not any(client.run(lambda dask_worker: len(mail._boxes) + len(dask_worker.active_keys)).values()):
+        if not any(client.run(lambda dask_worker: len(communicator._inboxes) + len(dask_worker.active_keys)).values()):
             return True
         time.sleep(0.1)
     return False

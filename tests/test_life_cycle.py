@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from boost import BoostRegressor
 from boost._core import parallel
-from boost._threads import cpu_quota, usable_threads
+from boost._utils.threads import cpu_quota, usable_threads
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="uses fork, setrlimit and /proc")
 threaded = pytest.mark.skipif(not parallel.HAS_OPENMP, reason="built without OpenMP")
@@ -27,7 +27,9 @@ DATA = """
 
 @threaded
 def test_the_default_threads_obey_every_limit(monkeypatch):
-    code = "import os; from boost._threads import usable_threads; {}; print(usable_threads(None), usable_threads(3))"
+    code = (
+        "import os; from boost._utils.threads import usable_threads; {}; print(usable_threads(None), usable_threads(3))"
+    )
     assert run_python(code.format("pass"), OMP_NUM_THREADS="1") == "1 3"
     if sys.platform == "linux":
         assert (

@@ -10,6 +10,7 @@ from sklearn.ensemble import GradientBoostingClassifier
 
 from boost import BoostClassifier, BoostRegressor, losses
 from boost.losses import AFT, Huber, Quantile, Tweedie
+from boost.losses._registry import BY_NAME
 
 STUMP = {"n_estimators": 1, "learning_rate": 1, "max_depth": 1, "reg_lambda": 0, "min_child_weight": 0}
 
@@ -65,7 +66,7 @@ def test_friedmans_method_is_scikit_learns(loss, edges):
 
 @pytest.mark.parametrize(
     "loss",
-    [loss() for loss in losses.BY_NAME.values() if "ranking" not in loss.tasks]
+    [loss() for loss in BY_NAME.values() if "ranking" not in loss.tasks]
     + [Quantile([0.1, 0.7]), Huber(0.3), Tweedie(1.2), AFT("logistic", 0.6), AFT("extreme", 1.4)],
     ids=repr,
 )

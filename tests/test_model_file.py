@@ -14,9 +14,12 @@ import numpy as np
 import pytest
 import xgboost
 from samples import CASES, fit_case, regression, run_python, shop
+from sklearn.base import clone
 
 import boost
-from boost import BoostRegressor, _format
+from boost import BoostRegressor, BoostSurvival, losses
+from boost._io.format import VERSION
+from boost.losses._registry import saved_objective
 
 SAVED = Path(__file__).parent / "saved_models"
 
@@ -54,10 +57,61 @@ def test_models_saved_in_format_1_still_predict_the_same(case):
         np.testing.assert_allclose(found, expected[case], rtol=1e-12)
 
 
+@pytest.mark.parametrize("name", ["regressor", "counts", "classifier", "ranker", "survival"])
+def test_estimators_that_the_first_release_pickled_still_predict_the_same_and_can_be_fitted_again(
+    name, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)  # one of them has a Checkpoint
+    estimator = pickle.loads((SAVED / "format-1" / f"{name}.pickle").read_bytes())
+    with np.load(SAVED / "format-1" / "expected.npz") as rows:
+        table = {column: rows[column] for column in ("age", "city", "when", "member", "score")}
+    with np.load(SAVED / "format-1" / "expected-of-pickles.npz") as expected:
+        assert np.array_equal(estimator.predict_raw(table), expected[name])
+        if name == "survival":
+            np.testing.assert_allclose(estimator.predict_survival(table, [1, 3]), expected["survival_curves"])
+        if name == "counts":
+            np.testing.assert_allclose(estimator.predict_distribution(table).var(), expected["counts_variance"])
+    assert estimator.params_["n_estimators"] == estimator.n_estimators_ == estimator.model_.n_rounds
+    y = np.arange(len(table["age"])) % 3 + 1
+    again = clone(estimator).fit(table, y, groups=np.arange(len(y)) % 10)
+    assert again.model_.response.loss.outputs == estimator.model_.response.loss.outputs
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_format_1_loss_is_the_one_that_a_new_fit_saves(case):
+    X, signal = regression(100)
+    old, new = boost.load(SAVED / "format-1" / f"{case}.boost"), fit_case(case, X, signal, n_estimators=1).model_
+    assert dataclasses.replace(old.response.loss, settings=new.response.loss.settings) == new.response.loss
+    assert old.response.loss.settings.items() <= new.response.loss.settings.items()
+    assert (old.output_names, set(old.response.fitted)) == (new.output_names, set(new.response.fitted))
+
+
+@pytest.mark.parametrize(
+    ("estimator", "loss"),
+    [
+        (BoostRegressor, losses.Tweedie(1.1)),
+        (BoostRegressor, losses.Huber(np.float32(0.5))),
+        (BoostRegressor, losses.Quantile([0.1, 0.9])),
+        (BoostRegressor, losses.NegativeBinomial(2)),
+        (BoostSurvival, losses.AFT("logistic", 0.7)),
+    ],
+)
+def test_a_loss_is_saved_with_its_settings(estimator, loss):
+    X, y = regression(100)
+    model = estimator(loss=loss, n_estimators=1).fit(X, np.exp(y)).model_
+    assert saved_objective(boost.Model.from_bytes(model.to_bytes()).response.loss) == loss
+
+
+def test_averaged_forests_store_each_table_once():
+    model = BoostRegressor().fit(shop(), "spend")
+    assert len(model.params_["max_depth"]) == 5
+    assert model.model_.features.n_codes[model.model_.features.n_codes > 0].tolist() == [6, 6]  # effect and frequency
+
+
 def test_a_model_is_immutable(model):
     with pytest.raises(dataclasses.FrozenInstanceError):
         model.intercept = 0
-    for array in (model.forest.left, model.features.source, model.intercept):
+    for array in (model.forest.left, model.features.sources, model.intercept):
         with pytest.raises(ValueError, match="read-only"):
             array[0] = 9
 
@@ -71,7 +125,7 @@ def test_any_changed_byte_is_noticed(model):
 
 def test_a_file_cut_short_too_long_or_too_new_says_which(model, tmp_path, monkeypatch):
     content = model.to_bytes()
-    newer = resealed(content[:8] + struct.pack("<I", _format.VERSION + 1) + content[12:])
+    newer = resealed(content[:8] + struct.pack("<I", VERSION + 1) + content[12:])
     for damaged, message in [(content[:n], "truncated") for n in (0, 5, 31, 200, -1)] + [
         (content + b"x", "corrupt"),
         (newer, "newer"),
@@ -79,7 +133,7 @@ def test_a_file_cut_short_too_long_or_too_new_says_which(model, tmp_path, monkey
         (tmp_path / "model").write_bytes(damaged)
         with pytest.raises(ValueError, match=message):
             boost.load(tmp_path / "model")
-    monkeypatch.setattr("boost._files.MAX_FILE_BYTES", 100)
+    monkeypatch.setattr("boost._utils.files.MAX_FILE_BYTES", 100)
     with pytest.raises(ValueError, match="too large"):
         boost.load(tmp_path / "model")
 

@@ -11,8 +11,8 @@ from scipy import sparse
 
 
 def walked(model, X):
-    """Raw scores and leaves, a tree and a level at a time."""
-    forest, X = model.forest, X[:, model.features.source]
+    """Column scores and leaves, a tree and a level at a time."""
+    forest, X = model.forest, X[:, model.features.sources]
     raw, leaves = np.tile(model.intercept, (len(X), 1)), []
     for start, output in zip(forest.tree_start, forest.tree_output, strict=False):
         node = np.full(len(X), start)

@@ -12,10 +12,10 @@ from samples import CASES, fit_case, shop
 
 import boost
 from boost import BoostClassifier, BoostRegressor
-from boost._core.bins.binning import read_columns
 from boost._core.bins.transforms import Operation
-from boost._data.features import Features
-from boost._data.kinds import UNSEEN
+from boost._data.columns.types import UNSEEN
+from boost._data.matrix import DenseMatrix
+from boost._features.feature_map import FeatureMap
 
 LIBRARIES = [lambda table: table, pl.from_pandas, lambda table: pa.Table.from_pandas(table, preserve_index=False)]
 
@@ -242,8 +242,10 @@ def test_later_dates_keep_the_weekly_pattern_and_the_latest_level(mode):
 
 def test_calendar_parts_agree_with_pandas():
     when = pd.date_range("1890-01-01", "2110-01-01", freq="4999min")
-    parts = Features.plain([0] * 4, [Operation.HOUR, Operation.WEEKDAY, Operation.DAY_OF_MONTH, Operation.DAY_OF_YEAR])
-    found = read_columns(parts.of([when.to_numpy("M8[s]").astype(float)]), np.arange(4))
+    parts = FeatureMap.plain(
+        [0] * 4, [Operation.HOUR, Operation.WEEKDAY, Operation.DAY_OF_MONTH, Operation.DAY_OF_YEAR]
+    )
+    found = parts.values(DenseMatrix([when.to_numpy("M8[s]").astype(float)]), np.arange(4))
     common_year = when.day_of_year - (when.is_leap_year & (when.month > 2))
     np.testing.assert_allclose(found, [when.hour + when.minute / 60, when.day_of_week, when.day, common_year])
 
@@ -251,7 +253,7 @@ def test_calendar_parts_agree_with_pandas():
 @pytest.mark.parametrize("form", ["{}.25", "2024-01-01T10:{:02}"])
 def test_a_stray_value_among_numbers_or_dates_as_text_is_named(form):
     values = [form.format(n) for n in range(60)]
-    with pytest.raises(ValueError, match=r"column 'x' holds 'see note' \(row 60\)"):
+    with pytest.raises(ValueError, match=r"column 'x' holds 'see note' .* \(row 60\)"):
         BoostRegressor(n_estimators=1).fit({"x": [*values, "see note"]}, np.arange(61))
     assert BoostRegressor(n_estimators=40).fit({"x": [*values, "#DIV/0!"]}, np.arange(61)).predict({"x": values})[0] < 5
 
@@ -274,7 +276,7 @@ def test_a_level_is_the_same_in_another_type(at_fit, at_predict):
 def test_an_unseen_whole_number_is_not_taken_for_its_neighbour():
     y = np.arange(40) % 2
     model = BoostRegressor(n_estimators=1, categorical_features=["c"]).fit({"c": 2**30 + y}, y)
-    assert model.model_.schema.kind(0).read(np.array([5, 2**30 + 2, 2**30 + 1])).tolist() == [UNSEEN, UNSEEN, 3]
+    assert model.model_.schema.type_of(0).read(np.array([5, 2**30 + 2, 2**30 + 1])).tolist() == [UNSEEN, UNSEEN, 3]
 
 
 def test_a_number_that_could_be_a_name_or_a_position_is_refused():

@@ -9,13 +9,15 @@ from sklearn.model_selection import KFold, cross_val_predict
 
 import boost
 from boost import BoostClassifier, BoostRegressor
-from boost._data.dataset import Reader
+from boost._distributed.communicator import LOCAL
 from boost._train import stopping
-from boost._train.validation import make_folds
+from boost._train.folds import make_folds
+from boost._train.inputs import read_scored_target
 
 
-def folds(cv, y, kind="regressor", **arguments):
-    return make_folds(cv, Reader(kind).read_training(np.zeros((len(y), 1)), {"y": y} | arguments), 0)
+def folds(cv, y, estimator_type="regressor", **arguments):
+    target = read_scored_target(estimator_type, np.unique(y), {"X": np.zeros((len(y), 1)), "y": y} | arguments)
+    return make_folds(cv, target, 0, LOCAL)
 
 
 def test_curves_are_the_metrics_of_the_staged_predictions():

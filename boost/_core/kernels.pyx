@@ -17,7 +17,7 @@ cdef extern from *:
     const bint HAS_AVX2
     const bint HAS_AVX512
 
-LEVELS = ("avx512",) * HAS_AVX512 + ("avx2",) * HAS_AVX2 + ("baseline",)
+LEVELS = tuple([level for level, runs in {"avx512": HAS_AVX512, "avx2": HAS_AVX2, "baseline": True}.items() if runs])
 LEVEL = os.environ.get("BOOST_CPU_LEVEL") or LEVELS[0]
 if LEVEL not in LEVELS:
     raise RuntimeError(f"BOOST_CPU_LEVEL is {LEVEL!r}, but this CPU runs only {', '.join(LEVELS)}")

@@ -48,7 +48,7 @@ cdef struct Share:
     long long end
     char own_cache_line[112]
 
-cdef struct Job:
+cdef struct TaskQueue:
     Task task
     void* context
     int threads
@@ -82,25 +82,25 @@ cdef int run_tasks(Task task, void* context, Py_ssize_t n_tasks, int threads) ex
     A thread starts on its own contiguous share, which keeps the same rows in the same core's cache
     from call to call, and then helps with the others' shares.
     """
-    cdef Job job
+    cdef TaskQueue queue
     cdef int thread
     cdef double started = now() if threads > 1 and n_tasks > 1 else 0
-    job.task, job.context, job.interrupted, job.longest_task = task, context, False, 0
-    job.threads = min(threads, n_tasks) if started > alone_until else 1
-    for thread in range(job.threads):
-        job.shares[thread].next = n_tasks * thread // job.threads
-        job.shares[thread].end = n_tasks * (thread + 1) // job.threads
-    if job.threads == 1:
-        work(&job, 0)
+    queue.task, queue.context, queue.interrupted, queue.longest_task = task, context, False, 0
+    queue.threads = min(threads, n_tasks) if started > alone_until else 1
+    for thread in range(queue.threads):
+        queue.shares[thread].next = n_tasks * thread // queue.threads
+        queue.shares[thread].end = n_tasks * (thread + 1) // queue.threads
+    if queue.threads == 1:
+        work(&queue, 0)
     elif team_may_be_lost:
         # A nested team is started afresh each time.
         with parallel(num_threads=1):
-            work_as_team(&job)
+            work_as_team(&queue)
     else:
-        work_as_team(&job)
-        if now() - started - job.busy > STALL + 2 * job.longest_task:
+        work_as_team(&queue)
+        if now() - started - queue.busy > STALL + 2 * queue.longest_task:
             work_alone_for_a_while(started)
-    return -1 if job.interrupted else 0
+    return -1 if queue.interrupted else 0
 
 
 cdef void work_alone_for_a_while(double stalled_at) noexcept nogil:
@@ -110,32 +110,32 @@ cdef void work_alone_for_a_while(double stalled_at) noexcept nogil:
     alone_until = now() + alone_for
 
 
-cdef void work_as_team(Job* job) noexcept nogil:
-    with parallel(num_threads=job.threads):
-        work(job, threadid())
+cdef void work_as_team(TaskQueue* queue) noexcept nogil:
+    with parallel(num_threads=queue.threads):
+        work(queue, threadid())
 
 
-cdef void work(Job* job, int thread) noexcept nogil:
+cdef void work(TaskQueue* queue, int thread) noexcept nogil:
     global signals_checked
     cdef double started = now(), ended = started, previous, longest = 0
     cdef Share* share
     cdef long long index
     cdef int step
-    for step in range(job.threads):
-        share = &job.shares[(thread + step) % job.threads]
-        while share.next < share.end and not job.interrupted:
+    for step in range(queue.threads):
+        share = &queue.shares[(thread + step) % queue.threads]
+        while share.next < share.end and not queue.interrupted:
             index = take(&share.next)
             if index >= share.end:
                 break
-            job.task(job.context, index, thread)
+            queue.task(queue.context, index, thread)
             if thread == 0:
                 previous, ended = ended, now()
                 longest = max(longest, ended - previous)
                 if ended - signals_checked > SIGNAL_INTERVAL:
-                    job.interrupted = signal_raised()
+                    queue.interrupted = signal_raised()
                     signals_checked = ended = now()
     if thread == 0:
-        job.busy, job.longest_task = ended - started, longest
+        queue.busy, queue.longest_task = ended - started, longest
 
 
 cdef bint signal_raised() noexcept with gil:

@@ -1,4 +1,4 @@
-from boost._typing import Array, Floats
+from boost._utils.typing import Array, Floats
 
 class Tree:
     n_nodes: int

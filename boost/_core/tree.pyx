@@ -61,20 +61,34 @@ cdef class Tree:
 
 
 def as_arrays(list trees):
-    """The nodes of some trees with equally many outputs, every node's cover, and the leaves' values in turn."""
+    """The nodes of some trees with equally many outputs, every node's cover, and the leaves' values in turn.
+
+    Nodes are renumbered breadth first, so the order in which a learner happened to split them leaves no trace.
+    """
     cdef Tree tree
-    cdef Py_ssize_t n_nodes = sum([tree.n_nodes for tree in trees]), first = 0, n_values = 0, node, output
+    cdef Py_ssize_t n_nodes = sum([tree.n_nodes for tree in trees]), first = 0, n_values = 0, new, old, output
+    cdef Py_ssize_t n_numbered, largest = max([tree.n_nodes for tree in trees])
     cdef Node[::1] nodes = np.empty(n_nodes, NODE)
-    cdef double[::1] cover = np.empty(n_nodes)
+    cdef double[::1] cover = np.empty(n_nodes), old_cover = np.empty(largest)
     cdef double[::1] values = np.empty((n_nodes + len(trees)) // 2 * (<Tree>trees[0]).n_outputs)
+    cdef int[::1] old_numbers = np.zeros(largest, np.intc)
+    cdef Node* node
     for tree in trees:
-        memcpy(&nodes[first], tree.nodes, tree.n_nodes * sizeof(Node))
-        sum_upward(tree, <double*>memcpy(&cover[first], tree.cover, tree.n_nodes * sizeof(double)), 1)
+        memcpy(&old_cover[0], tree.cover, tree.n_nodes * sizeof(double))
+        sum_upward(tree, &old_cover[0], 1)
+        n_numbered = 1
+        for new in range(tree.n_nodes):
+            old, node = old_numbers[new], &nodes[first + new]
+            node[0], cover[first + new] = tree.nodes[old], old_cover[old]
+            if node.feature == LEAF:
+                for output in range(tree.n_outputs):
+                    values[n_values + output] = tree.values[output * tree.n_nodes + old]
+                n_values += tree.n_outputs
+            else:
+                old_numbers[n_numbered], old_numbers[n_numbered + 1] = node.left, node.left + 1
+                node.left = n_numbered
+                n_numbered += 2
         first += tree.n_nodes
-        for node in range(tree.n_nodes):
-            for output in range(tree.n_outputs if tree.nodes[node].feature == LEAF else 0):
-                values[n_values] = tree.values[output * tree.n_nodes + node]
-                n_values += 1
     return nodes.base, cover.base, values.base
 
 

@@ -55,7 +55,7 @@ cdef inline double newton_step(double gradient, double hessian, Penalty penalty,
     return max(bounds.lower, min(bounds.upper, -shrunk / (hessian + penalty.l2)))
 
 
-cdef inline double step_score(double step, double gradient, double hessian, Penalty penalty) noexcept nogil:
+cdef inline double leaf_gain(double step, double gradient, double hessian, Penalty penalty) noexcept nogil:
     """Twice the loss that a step saves: T(G)² / (H + l2) for a Newton step that no bound held back."""
     return -(2 * (gradient * step + penalty.l1 * fabs(step)) + (hessian + penalty.l2) * step * step)
 

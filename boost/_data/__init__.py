@@ -1,1 +1,1 @@
-"""Reading data: arrays, sparse matrices, frames and records, and the per-row arguments beside them."""
+"""Read tables and per-row arguments into checked arrays."""

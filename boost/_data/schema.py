@@ -2,95 +2,80 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from boost._data.inference import infer_kind
-from boost._data.kinds import EXACT_INTEGERS, MIN_LEVEL_ROWS, NUMBER, Category, Code, Kind
-from boost._data.raw import Coded, Raw, factorize, factorize_numbers
-from boost._data.table import Table, is_sparse
-from boost._peers import Peers
-from boost._typing import Array
+from boost._data.columns.types import NUMBER, Code, ColumnType
+from boost._data.matrix import DenseMatrix, Matrix, SparseMatrix, StreamedMatrix
+from boost._data.tables.base import Table
+from boost._utils.typing import Array
+from boost.errors import DataError, DataTypeError
+
+LISTED_COLUMNS = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Schema:
-    """The input columns: how many, their names if any, and the kind of each that is not plain numbers.
+    """The input columns: how many, their names if any, and the type of each that is not plain numbers.
 
     `absent_is_missing` is for models from XGBoost, which reads a sparse matrix that way.
     """
 
     n_columns: int
     names: tuple[str, ...] | None
-    kinds: dict[int, Kind] = field(default_factory=dict)
+    types: dict[int, ColumnType] = field(default_factory=dict)
     absent_is_missing: bool = False
 
-    @classmethod
-    def learn(cls, table: Table, categorical: Collection[int], peers: Peers) -> tuple["Schema", list[Any]]:
-        """The table's schema, and the table as `read` would give it."""
-        schema = cls(table.n_columns, table.names)
-        matrix = table.numbers()
-        if not peers.max(matrix is None) and not categorical and not peers.max(_has_huge_integers(matrix)):
-            return schema, [matrix]
-        if is_sparse(matrix):
-            raise ValueError("categorical_features cannot be columns of a sparse X; pass a table instead")
-        arrays: list[Any] = []
-        for position in range(table.n_columns):
-            arrays.append(None)
-            if table.holds_plain_numbers(position) and position not in categorical:
-                continue
-            with schema.naming(position):
-                raw = table.column(position)
-                if (
-                    kind := infer_kind(_pooled(raw, position in categorical, peers), position in categorical)
-                ) != NUMBER:
-                    schema.kinds[position] = kind
-                if not (table.is_streamed and kind == NUMBER):
-                    arrays[-1] = kind.read(raw)
-        return schema, table.deferred(arrays, range(table.n_columns))
-
-    def extended(self, table: Table, peers: Peers) -> "Schema":
-        """This schema, with the table's new levels added after the known ones."""
-        kinds = dict(self.kinds)
-        positions = self.locate(table)
-        for column, kind in self.kinds.items():
-            if isinstance(kind, Category):
-                with self.naming(column):
-                    found = infer_kind(_pooled(table.column(positions[column]), True, peers), categorical=True)
-                assert isinstance(found, Category)
-                kinds[column] = kind.extended(found)
-        return replace(self, kinds=kinds)
-
-    def kind(self, column: int) -> Kind:
-        return self.kinds.get(column, NUMBER)
+    def type_of(self, column: int) -> ColumnType:
+        return self.types.get(column, NUMBER)
 
     def name(self, column: int) -> str:
         return f"x{column}" if self.names is None else self.names[column]
 
-    def read(self, table: Table, quickly: bool = False) -> list[Any]:
-        """The input columns as numbers and category codes: arrays that stand side by side, in order.
-
-        Unless `quickly`, a schema with any kinds gives an array for each column.
-        """
+    def preloaded(self, table: Table, arguments: Collection[str]) -> Table:
+        """The table, ready for `read` and for the columns that per-row arguments name."""
+        if not table.is_streamed or table.names is None:
+            return table
         positions = self.locate(table)
-        if not self.kinds and isinstance(positions, range) and (matrix := table.numbers()) is not None:
-            return [matrix]
-        if quickly and self._readers and (rows := table.few_rows()):
-            with suppress(TypeError, ValueError):  # reading by column says what is wrong
-                pairs = list(zip(self._readers.values(), positions, strict=True))
-                return [np.array([[read(row[position]) for read, position in pairs] for row in rows], np.float64)]
-        arrays = []
+        return table.preloaded({table.names[positions[column]] for column in self.types}, arguments)
+
+    def read(self, table: Table) -> Matrix:
+        """The input columns, in order, as numbers and category codes."""
+        positions = self.locate(table)
+        if not self.types and isinstance(positions, range) and (matrix := table.as_matrix()) is not None:
+            if self.absent_is_missing and isinstance(matrix, SparseMatrix):
+                return SparseMatrix(matrix.entries, absent=np.nan)
+            return matrix
+        if (matrix := self._read_few_rows(table, positions)) is not None:
+            return matrix
+        arrays: list[Array | None] = []
         for column, position in enumerate(positions):
+            if table.is_streamed and column not in self.types:
+                arrays.append(None)
+                continue
             with self.naming(column):
-                is_deferred = table.is_streamed and self.kind(column) == NUMBER
-                arrays.append(None if is_deferred else self.kind(column).read(table.column(position)))
-        return table.deferred(arrays, positions)
+                arrays.append(self.type_of(column).read(table.column(position)))
+        return table.matrix_of(arrays, positions)
+
+    def read_in_memory(self, table: Table) -> DenseMatrix | SparseMatrix:
+        matrix = self.read(table.in_memory())
+        assert not isinstance(matrix, StreamedMatrix)
+        return matrix
+
+    def _read_few_rows(self, table: Table, positions: Sequence[int]) -> DenseMatrix | None:
+        """A value at a time, if the table is so short that this is quicker."""
+        if self._readers and (rows := table.few_rows()):
+            readers = list(zip(self._readers.values(), positions, strict=True))
+            with suppress(TypeError, ValueError):  # reading by column says what is wrong
+                values = [[read(row[position]) for read, position in readers] for row in rows]
+                return DenseMatrix([np.array(values, np.float64)])
+        return None
 
     def read_record(self, record: dict[str, Any]) -> Array | None:
-        """One record as a matrix of one row, or None if that takes more than reading each value."""
+        """One record as an array of one row, or None if that takes more than reading each value."""
         try:
             return np.array([[read(record[name]) for name, read in self._readers.items()]], np.float64)
         except (KeyError, TypeError, ValueError):
@@ -99,15 +84,15 @@ class Schema:
     @cached_property
     def _readers(self) -> dict[str, Callable[[Any], float]]:
         """By name; none where a value alone does not show that it can be read."""
-        if self.names is None or Code() in self.kinds.values():
+        if self.names is None or Code() in self.types.values():
             return {}
-        return {name: self.kind(column).read_value for column, name in enumerate(self.names)}
+        return {name: self.type_of(column).read_value for column, name in enumerate(self.names)}
 
     def locate(self, table: Table) -> Sequence[int]:
         """Each input column's position in the table: by name if both have names."""
         if self.names is None or table.names is None or self.names == table.names:
             if table.n_columns != self.n_columns:
-                raise ValueError(
+                raise DataError(
                     f"X has {table.n_columns} features, but boost is expecting {self.n_columns} features as input"
                 )
             return range(self.n_columns)
@@ -115,18 +100,21 @@ class Schema:
         position_of = {name.replace(" ", "_"): position for position, name in enumerate(table.names)}
         position_of |= {name: position for position, name in enumerate(table.names)}
         if absent := [name for name in self.names if name not in position_of]:
-            more = f" and {len(absent) - 10} more" if len(absent) > 10 else ""
-            raise ValueError(f"X lacks columns that the model needs: {', '.join(map(repr, absent[:10]))}{more}")
+            listed = ", ".join(map(repr, absent[:LISTED_COLUMNS]))
+            more = f" and {len(absent) - LISTED_COLUMNS} more" if len(absent) > LISTED_COLUMNS else ""
+            raise DataError(f"lacks columns that the model needs: {listed}{more}", argument="X", column=absent[0])
         return [position_of[name] for name in self.names]
 
     @contextmanager
     def naming(self, column: int) -> Iterator[None]:
-        """Complete the errors of a Kind with the column's name."""
+        """Say which column an error in reading is about."""
+        label = column if self.names is None else self.names[column]
         try:
             yield
-        except (TypeError, ValueError) as error:
-            label = column if self.names is None else repr(self.names[column])
-            raise (TypeError if isinstance(error, TypeError) else ValueError)(f"column {label} {error}") from None
+        except DataError as error:
+            raise error.replace(column=label) from None
+        except (TypeError, ValueError) as error:  # from the container's own library
+            raise DataTypeError(f"cannot be read: {error}", column=label) from None
 
 
 def find_column(key: Any, names: tuple[str, ...] | None, n_columns: int, parameter: str) -> int:
@@ -138,30 +126,3 @@ def find_column(key: Any, names: tuple[str, ...] | None, n_columns: int, paramet
     if isinstance(key, int | np.integer) and not isinstance(key, bool) and 0 <= key < n_columns:
         return int(key)
     raise ValueError(f"{parameter} has {key!r}, which is neither the name nor the position of a column of X")
-
-
-def _pooled(raw: Raw, categorical: bool, peers: Peers) -> Raw:
-    """A short column of the same kind as the peers' columns together, with the same levels and range."""
-    if peers.size == 1:
-        return raw
-    if isinstance(raw, np.ndarray) and categorical:
-        raw = factorize_numbers(raw)
-    if isinstance(raw, Coded):
-        counts = np.bincount(raw.codes + 1, minlength=len(raw.values) + 1)[1:]
-        raw = raw._replace(codes=np.repeat(np.arange(len(counts)), np.minimum(counts, MIN_LEVEL_ROWS)))
-    elif isinstance(raw, np.ndarray):
-        raw = np.array([raw.min(), raw.max()]) if len(raw) else raw
-    else:
-        raw = raw._replace(seconds=raw.seconds[:0])
-    parts: list[Any] = peers.gather(raw)
-    if coded := [part for part in parts if isinstance(part, Coded)]:
-        return factorize([part.values[code] for part in coded for code in part.codes])._replace(
-            declared=coded[0].declared
-        )
-    return next((part for part in parts if not isinstance(part, np.ndarray)), None) or np.concatenate(parts)
-
-
-def _has_huge_integers(matrix: Any) -> bool:
-    if not isinstance(matrix, np.ndarray) or matrix.dtype.kind not in "iu" or matrix.itemsize < 8:
-        return False
-    return max(-int(matrix.min(initial=0)), int(matrix.max(initial=0))) > EXACT_INTEGERS

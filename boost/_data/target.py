@@ -1,43 +1,43 @@
 """What a loss and a metric know of the rows."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 
 from boost._data.arguments import require
-from boost._peers import ALONE, Peers
-from boost._response import Task
-from boost._typing import Array, Floats, Indices
+from boost._utils.typing import Array, Floats, Indices
 
-T = TypeVar("T")
-PER_ROW = ("y", "weight", "offset", "exposure", "group", "ids", "row_numbers")
+Task = Literal["regression", "binary", "multiclass", "multilabel", "ranking", "survival"]
+CLASSIFICATION = ("binary", "multiclass", "multilabel")
+PER_ROW_FIELDS = ("y", "weight", "offset", "exposure", "group", "time", "ids", "row_numbers")
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
     """Per-row arrays, with rows on the last axis.
 
-    `y` has shape (columns, rows). It holds class numbers for classes, and the two ends of an interval for
-    survival. Weights are positive, and include any exposure, of which y is then the rate.
-    A ranker's rows are in order of `group`. `row_numbers` and `name` say
-    where the rows came from, for errors. Among `peers`, `ids` is the position that each row would have if one
-    process held them all.
+    Attributes:
+        y: Of shape (columns, rows). It holds class numbers for classes, the two ends of an interval for survival,
+            and the rate if there is an exposure.
+        weight: Positive, with any exposure and class weight included. None means 1 for every row.
+        group: Each row's group, by number. A ranker's rows are in order of it.
+        ids: What random draws go by, if not each row's position.
+        row_numbers: Each row's position in X, if rows were dropped or reordered.
+        dataset: The name of an evaluation set, for errors.
     """
 
     task: Task
     y: Floats
-    row_numbers: Indices | None = None
     weight: Floats | None = None
     offset: Floats | None = None
     exposure: Floats | None = None
     group: Indices | None = None
+    time: Floats | None = None
     ids: Array | None = None
-    peers: Peers = ALONE
+    row_numbers: Indices | None = None
     n_classes: int = 0
-    name: str = "y"
-    _memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+    dataset: str | None = None
 
     def __len__(self) -> int:
         return self.y.shape[1]
@@ -59,59 +59,20 @@ class Target:
         return 1.0 if self.exposure is None else self.exposure
 
     @property
-    def n_rows(self) -> int:
-        """With the peers' rows."""
-        return self.memo("rows", lambda: self.peers.sum(len(self)))
+    def class_numbers(self) -> Indices:
+        return self.y[0].astype(np.intp)
 
     def take(self, rows: Indices) -> "Target":
-        arrays = {name: getattr(self, name) for name in PER_ROW} | {"row_numbers": self.rows}
+        arrays = {name: getattr(self, name) for name in PER_ROW_FIELDS} | {"row_numbers": self.rows}
         taken: dict[str, Any] = {name: None if a is None else a.take(rows, -1) for name, a in arrays.items()}
         return replace(self, **taken)
 
-    def whole(self) -> "Target":
-        """Everyone's rows in one place, for the few things that are no sums."""
-
-        def join() -> "Target":
-            weights = {"weight": self.weights} if self.peers.max(self.weight is not None) else {}
-            arrays = {name: getattr(self, name) for name in PER_ROW if getattr(self, name) is not None} | weights
-            joined: dict[str, Any] = {name: self.peers.join(a) for name, a in arrays.items() if name != "row_numbers"}
-            return replace(self, peers=ALONE, row_numbers=None, **joined)
-
-        return self if self.peers.size == 1 else self.memo("whole", join)
-
-    def join(self, values: Array) -> Array:
-        """Everyone's values for training rows, in the order that one process would have them in."""
-        if self.ids is None:
-            return values
-        ids = self.ids
-        return self.peers.join(values)[self.memo("order", lambda: np.argsort(self.peers.join(ids)))]
-
-    def mean(self, values: Array) -> Any:
-        """The weighted mean over rows, with the same bits however they are divided among peers."""
-        total = self.memo(
-            "exact total", lambda: self.n_rows if self.weight is None else self.peers.exact_sum(self.weight)
-        )
-        return self.peers.exact_sum(values if self.weight is None else values * self.weight) / total
-
-    def quick_mean(self, values: Array) -> Any:
-        """The weighted mean, for metrics. It avoids BLAS, whose idle threads would fight the engine's."""
-        total = self.memo("total", lambda: self.n_rows if self.weight is None else self.peers.sum(self.weight.sum()))
-        return (
-            self.peers.sum(
-                values.sum(axis=-1) if self.weight is None else np.einsum("...i,i->...", values, self.weight)
-            )
-            / total
-        )
-
-    def class_totals(self) -> Floats:
-        classes = self.y[0].astype(np.intp)
-        return self.peers.exact_sum(self.weights, lambda weights: np.bincount(classes, weights, self.n_classes))
+    def weighted_sums(self, terms: Array) -> Floats:
+        """These rows' part of a weighted mean: the sum of each row of `terms`, followed by the total weight."""
+        if self.weight is None:
+            return np.append(terms.sum(axis=-1), len(self))
+        # Unlike a matrix product, einsum avoids BLAS, whose idle threads would fight the engine's.
+        return np.append(np.einsum("...i,i->...", terms, self.weight), self.weight.sum())
 
     def require(self, valid: Array, rule: str) -> None:
-        require(valid, self.name, rule, self.y, self.row_numbers)
-
-    def memo(self, key: Any, compute: Callable[[], T]) -> T:
-        """Keep what is needed every round and depends on the target alone."""
-        if key not in self._memo:
-            self._memo[key] = compute()
-        return self._memo[key]
+        require(valid, "y", rule, self.y, self.row_numbers, self.dataset)

@@ -1,26 +1,28 @@
-"""What a fit calls each round."""
+"""What a fit calls each round. Pickled estimators name this module for their Checkpoint, so it cannot move."""
 
-import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
-from boost._files import check_writable
-from boost._train.params import Params
+from boost._utils.files import check_writable
+from boost._utils.typing import FilePath
 from boost.model import Model
 
-Metrics = dict[str, dict[str, float]]
-Callback = Callable[[int, Metrics], Any]
+# By validation set, and then by metric.
+MetricValues: TypeAlias = dict[str, dict[str, float]]
+# Gets the number of rounds done and their metrics, and stops the fit by returning True.
+Callback: TypeAlias = Callable[[int, MetricValues], bool | None]
 
 
 @dataclass
 class Checkpoint:
     """A callback that saves the model so far to `path`, every so many rounds.
 
-    To go on from it, give the file as `init_model`, with the rounds that are left as `n_estimators`.
+    The file holds the model that the fit would give if it ended there. To go on from it, give the file as
+    `init_model`, with the rounds that are left as `n_estimators`.
     """
 
-    path: str | os.PathLike[str]
+    path: FilePath
     every: int = 10
 
     def __post_init__(self) -> None:
@@ -32,15 +34,21 @@ class Checkpoint:
         model.save(self.path)
 
 
-def callbacks_of(params: Params) -> list[Any]:
-    """The parameter may be a list, a single callback or None."""
-    if params.callbacks is None:
+Callbacks: TypeAlias = Callback | Checkpoint | Sequence[Callback | Checkpoint] | None
+
+
+def listed_callbacks(callbacks: Callbacks) -> list[Callback | Checkpoint]:
+    if callbacks is None:
         return []
-    return list(params.callbacks) if isinstance(params.callbacks, list | tuple) else [params.callbacks]
+    return list(callbacks) if isinstance(callbacks, Sequence) else [callbacks]
 
 
-def bound_callbacks(params: Params, model_so_far: Callable[[], Model]) -> list[Callback]:
+def bound_callbacks(callbacks: Callbacks, model_so_far: Callable[[], Model]) -> list[Callback]:
     def saving(checkpoint: Checkpoint) -> Callback:
-        return lambda round_, _: checkpoint.save(model_so_far()) if round_ % checkpoint.every == 0 else None
+        def save_if_due(round_: int, _: MetricValues) -> None:
+            if round_ % checkpoint.every == 0:
+                checkpoint.save(model_so_far())
 
-    return [saving(callback) if isinstance(callback, Checkpoint) else callback for callback in callbacks_of(params)]
+        return save_if_due
+
+    return [saving(each) if isinstance(each, Checkpoint) else each for each in listed_callbacks(callbacks)]

@@ -1,14 +1,24 @@
 """Monotone and interaction constraints, from the user's columns to the engine's features."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from boost._data.kinds import Category
+from boost._data.columns.types import Category
 from boost._data.schema import Schema, find_column
+from boost._features.feature_map import FeatureMap
 from boost._train.params import Params
-from boost._typing import Array
+from boost._utils.typing import Array
+
+
+class FeatureConstraints(NamedTuple):
+    """Each feature's direction, whether a tree may use it at all, and the groups by source set."""
+
+    directions: Array
+    is_usable: Array
+    groups: Array | None
 
 
 @dataclass(frozen=True)
@@ -22,8 +32,18 @@ class Constraints:
     def read(cls, params: Params, schema: Schema) -> "Constraints":
         return cls(_directions(params.monotone_constraints, schema), _groups(params.interaction_constraints, schema))
 
+    def of_features(self, features: FeatureMap) -> FeatureConstraints:
+        """A feature of several columns is left out if it could break a constraint on any of them."""
+        sets, is_single = features.source_set, features.n_sources == 1
+        groups = None if self.groups is None else features.by_set(self.groups).astype(np.uint8)
+        is_free = features.by_set(self.directions == 0)
+        if groups is not None:
+            is_free &= groups.any(axis=0)
+        first_sources = features.sources[features.source_start[:-1]]
+        return FeatureConstraints(self.directions[first_sources], is_single | is_free[sets], groups)
 
-def _directions(wanted: Mapping[object, int] | list[int] | None, schema: Schema) -> Array:
+
+def _directions(wanted: Mapping[Any, int] | Sequence[int] | None, schema: Schema) -> Array:
     directions = np.zeros(schema.n_columns, np.int8)
     if wanted is None:
         return directions
@@ -35,13 +55,13 @@ def _directions(wanted: Mapping[object, int] | list[int] | None, schema: Schema)
         column = find_column(key, schema.names, schema.n_columns, "monotone_constraints")
         if direction not in (-1, 0, 1):
             raise ValueError(f"monotone_constraints must be -1, 0 or 1, but is {direction!r} for column {key!r}")
-        if direction and isinstance(schema.kind(column), Category):
+        if direction and isinstance(schema.type_of(column), Category):
             raise ValueError(f"monotone_constraints has column {key!r}, whose categories have no order")
         directions[column] = direction
     return directions
 
 
-def _groups(wanted: list[list[object]] | None, schema: Schema) -> Array | None:
+def _groups(wanted: Sequence[Sequence[object]] | None, schema: Schema) -> Array | None:
     if wanted is None or len(wanted) == 0:
         return None
     groups = np.zeros((len(wanted), schema.n_columns), np.uint8)

@@ -1,38 +1,39 @@
-"""One fit from start to end: read the data, plan the boosters, run them, and assemble the model."""
+"""One fit from start to end: read the data, plan the boosters, train them, and finish the model."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 import numpy as np
 
-from boost._data.dataset import Dataset, Reader, stored_like
-from boost._links import LINKS, squeeze
-from boost._peers import ALONE, Peers
-from boost._threads import usable_threads
-from boost._train import automatic
-from boost._train.assemble import adjusted, assemble, continued
+from boost._data.arguments import Arguments
+from boost._data.target_reading import EstimatorType
+from boost._distributed.communicator import LOCAL, Communicator
+from boost._model.outputs import squeeze
+from boost._model.parts import ModelParts
+from boost._train.automatic.planning import plan_automatically
+from boost._train.binned import HELD_OUT, bin_datasets
 from boost._train.callbacks import bound_callbacks
-from boost._train.constraints import Constraints
-from boost._train.derive import FeatureMaker
-from boost._train.ensemble import Ensemble, Member, Plan
-from boost._train.job import Job
-from boost._train.params import Params, Settings, seed_of, validate
-from boost._train.problem import Problem
+from boost._train.context import FitContext, make_context
+from boost._train.evaluation import gathered
+from boost._train.finishing import Finisher
+from boost._train.folds import HELD_OUT_SHARE
+from boost._train.params import Params, validate
 from boost._train.progress import Progress
+from boost._train.settings import Settings
 from boost._train.stopping import Deadline
-from boost._typing import Floats
-from boost.losses import as_objective
-from boost.losses._base import Objective
-from boost.metrics import as_metrics
-from boost.model import Model, offset_per_output
+from boost._train.trainer import BoosterSpec, Trainer, TrainingPlan
+from boost._utils.typing import Floats, Indices
+from boost.errors import naming_columns
+from boost.metrics import as_metrics, listed
+from boost.model import Model
 
+# What cv="auto" means in the fixed mode, unless there is a `time`.
 DEFAULT_FOLDS = 5
-LATEST_SHARE = 0.2
 
 
 @dataclass(frozen=True)
-class Fit:
+class FitResult:
     model: Model
     params: dict[str, Any]
     curves: dict[str, dict[str, list[float]]]
@@ -43,129 +44,81 @@ class Fit:
 
 
 def fit(
-    kind: str,
+    estimator_type: EstimatorType,
     params: Params,
-    X: Any,
-    arguments: Mapping[str, Any],
-    eval_set: Any,
-    start: Model | None,
-    peers: Peers = ALONE,
-) -> Fit:
-    """`kind` is the estimator's, `arguments` are the per-row ones, and `start` is a model to go on from."""
+    arguments: Arguments,
+    eval_sets: Sequence[Arguments] = (),
+    start: ModelParts | None = None,
+    communicator: Communicator = LOCAL,
+    partition_of_row: Indices | None = None,
+) -> FitResult:
+    """`start` is a model to go on from. The last two arguments are for a worker of a cluster."""
     validate(params)
-    deadline, seed, threads = Deadline(params.time_limit), seed_of(params.random_state), usable_threads(params.n_jobs)
-    reader = Reader(kind, params.categorical_features, getattr(params, "class_weight", None), peers)
-    if start is not None:
-        reader.schema, reader.classes = start.schema, start.classes
-    dataset = reader.read_training(X, arguments)
-    eval_sets = {
-        f"validation_{index}": reader.read_evaluation(entry, f"eval_set[{index}]")
-        for index, entry in enumerate(_entries(eval_set))
-    }
-    assert reader.schema is not None
-    eval_sets = {name: stored_like(dataset, other) for name, other in eval_sets.items()}
+    deadline = Deadline(params.time_limit)
+    with naming_columns(arguments):
+        context = make_context(estimator_type, params, arguments, eval_sets, start, communicator, partition_of_row)
+        has_functions = any(map(callable, listed(params.eval_metric)))  # which are tried out on all the rows
+        target = gathered(context.target, communicator) if has_functions else context.target
+        metrics = as_metrics(params.eval_metric, context.loss, target)
 
-    loss = as_objective(params.loss, dataset.target.task)
-    if start is not None and (start.forest.n_outputs, start.response.link) != loss.shape(dataset.target):
-        raise ValueError(f"init_model was fitted with loss {start.response.loss!r}, whose scores mean something else")
-    dataset = _started(dataset, loss, start, threads)
-    eval_sets = {name: _started(other, loss, start, threads) for name, other in eval_sets.items()}
-    loss = loss.bound(dataset.target, params.method)
-    constraints = Constraints.read(params, reader.schema)
-    problem = Problem(
-        dataset,
-        reader.schema,
-        loss,
-        constraints,
-        FeatureMaker(dataset, reader.schema, loss, constraints, seed),
-        intercept=_base_score(params.base_score, loss) if start is None else np.zeros(loss.n_outputs),
-        first_round=0 if start is None else start.n_rounds,
-        threads=threads,
-    )
+        with Progress(params.verbose, params.n_estimators) as progress:
+            plan = (
+                plan_automatically(context, deadline, progress) if params.n_estimators is None else _fixed_plan(context)
+            )
+            trainer = Trainer(context, plan, metrics)
+            finisher = Finisher(context, trainer)
+            trainer.train([progress, *bound_callbacks(params.callbacks, lambda: finisher.finish().model)], deadline)
+        model, held_out_scores = finisher.finish()
 
-    metrics = as_metrics(params.eval_metric, loss, dataset.target)
-    with Progress(params.verbose, params.n_estimators) as progress:
-        job = Job(params, problem, reader, eval_sets, seed, deadline, progress, X, arguments)
-        plan = automatic.plan(job) if params.n_estimators is None else _fixed_plan(job)
-        ensemble = Ensemble(problem, plan, eval_sets, metrics, seed)
-        callbacks = bound_callbacks(params, lambda: continued(start, assemble(problem, ensemble, reader)))
-        ensemble.boost([progress, *callbacks], deadline)
-
-    model, held_out_scores = adjusted(assemble(problem, ensemble, reader), problem, ensemble, params)
-    model = continued(start, model)
-    in_model = [booster.settings.in_weight_unit(reader.weight_divisor).obeying(params) for booster in ensemble.in_model]
-    return Fit(
-        model,
-        _used_params(params, in_model, n_estimators=model.n_rounds, n_jobs=threads, random_state=seed),
-        ensemble.curves,
-        ensemble.stopping.best_round,
-        ensemble.stopping.best_value if ensemble.targets else None,
-        ensemble.starting_value,
-        None
-        if held_out_scores is None or peers is not ALONE
-        else _out_of_fold(model, dataset, ensemble, held_out_scores, reader),
+    out_of_fold = None
+    if held_out_scores is not None and communicator is LOCAL:
+        out_of_fold = _out_of_fold(context, trainer, model, held_out_scores)
+    return FitResult(
+        model=model,
+        params=_used_params(context, trainer, model),
+        curves=trainer.curves,
+        best_round=trainer.stopping.best_round,
+        cv_score=trainer.stopping.best_value if trainer.targets else None,
+        constant_score=trainer.constant_value,
+        oof_prediction=out_of_fold,
     )
 
 
-def _fixed_plan(job: Job) -> Plan:
+def _fixed_plan(context: FitContext) -> TrainingPlan:
     """One booster on all rows. Any folds are boosted beside it, to score and to stop it."""
-    params, problem = job.params, job.problem
+    params, cv = context.params, context.cv
     assert params.n_estimators is not None
-    settings, cv = job.obeying(Settings(max_delta_step=problem.loss.max_delta_step)), params.cv
-    if isinstance(cv, str) or (cv is None and params.early_stopping_rounds):
-        cv = DEFAULT_FOLDS if problem.dataset.time is None and cv is not None else LATEST_SHARE
-    folds = [] if job.eval_sets or cv is None else job.folds(cv)
-    members = [Member(settings)] + [Member(settings, fold) for fold in folds]
-    return Plan(members, params.n_estimators, params.early_stopping_rounds)
+    if cv == "auto":
+        cv = DEFAULT_FOLDS if context.target.time is None else HELD_OUT_SHARE
+    elif cv is None and params.early_stopping_rounds:
+        cv = HELD_OUT_SHARE
+    folds = [] if context.eval_sets or cv is None else context.folds(cv)
+    settings = context.with_user_params(Settings(max_delta_step=context.loss.max_delta_step))
+    datasets = bin_datasets(context, [None, *folds], n_boosters=1 + len(folds))
+    boosters = [BoosterSpec(dataset, settings) for dataset in datasets]
+    return TrainingPlan(boosters, params.n_estimators, params.early_stopping_rounds)
 
 
-def _entries(eval_set: Any) -> list[Any]:
-    if eval_set is None or isinstance(eval_set, list):
-        return eval_set or []
-    raise TypeError("eval_set must be a list, such as [(X, y)]")
-
-
-def _started(dataset: Dataset, loss: Objective, start: Model | None, threads: int) -> Dataset:
-    """The dataset with one offset per output, which includes the scores of the model to go on from."""
-    target = dataset.target
-    loss.check_target(target)
-    offset = None if start is None else np.ascontiguousarray(start.scores(dataset.arrays, threads).T)
-    if target.offset is not None:
-        given = offset_per_output(target.offset, *loss.shape(target))
-        offset = given if offset is None else offset + given
-    return replace(dataset, target=replace(target, offset=offset))
-
-
-def _base_score(base_score: Any, loss: Objective) -> Floats | None:
-    if base_score is None:
-        return None
-    if np.size(base_score) not in (1, loss.n_outputs) or loss.link == "first":
-        raise ValueError(f"base_score must be one number or {loss.n_outputs}, and the normal loss takes none")
-    with np.errstate(all="ignore"):
-        intercept = LINKS[loss.link].raw(np.full(loss.n_outputs, base_score, np.float64))
-    if not np.isfinite(intercept).all():
-        raise ValueError(f"base_score is on the target's scale, where the {loss.name} loss cannot predict {base_score}")
-    return intercept
-
-
-def _used_params(params: Params, settings: list[Settings], **decided: Any) -> dict[str, Any]:
-    """A setting in which the model's members differ is listed for each of them."""
-    used = {field.name: getattr(params, field.name) for field in fields(params)} | decided
-    for name in asdict(settings[0]):
-        values = [getattr(member, name) for member in settings]
+def _used_params(context: FitContext, trainer: Trainer, model: Model) -> dict[str, Any]:
+    """A setting in which the model's boosters differ is listed for each of them."""
+    params, divisor = context.params, context.data.weight_scale.divisor
+    used = {field.name: getattr(params, field.name) for field in fields(params)}
+    used |= {"n_estimators": model.n_rounds, "n_jobs": context.threads, "random_state": context.seed}
+    settings = [
+        asdict(booster.settings.in_weight_unit(divisor).with_user_params(params)) for booster in trainer.in_model
+    ]
+    for name in settings[0]:
+        values = [of_booster[name] for of_booster in settings]
         used[name] = values[0] if len(set(values)) == 1 else values
     return used
 
 
-def _out_of_fold(model: Model, dataset: Dataset, ensemble: Ensemble, scores: Floats, reader: Reader) -> Floats:
+def _out_of_fold(context: FitContext, trainer: Trainer, model: Model, scores: Floats) -> Floats:
     """As `predict` or `predict_proba` would give them, averaged where a row was held out more than once."""
-    target, response = ensemble.targets["cv"], model.response
-    if response.classes is not None:
-        predictions = response.probabilities(scores.T)
-    else:
-        predictions = response.mean(scores.T) * np.reshape(
-            target.exposures if "exposure" in reader.named else 1, (-1, 1)
-        )
-    totals = np.array([np.bincount(target.rows, column, dataset.n_given) for column in predictions.T])
-    counts = np.bincount(target.rows, minlength=dataset.n_given)
+    target, response, n_rows = trainer.targets[HELD_OUT], model.response, context.data.dataset.n_given
+    predictions = response.mean(scores.T) if response.classes is None else response.probabilities(scores.T)
+    if "exposure" in context.data.named:
+        predictions = predictions * np.reshape(target.exposures, (-1, 1))
+    totals = np.array([np.bincount(target.rows, column, n_rows) for column in predictions.T])
+    counts = np.bincount(target.rows, minlength=n_rows)
     return squeeze((totals / np.where(counts > 0, counts, np.nan)).T)

@@ -1,180 +1,193 @@
-"""The parameters: what the user set, what each may be, and the settings that trees are grown with."""
+"""The parameters. Each has its type, default, rule and description here, for the estimators' help, the command line
+and the manual alike."""
 
-import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, replace
-from numbers import Integral, Real
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from numbers import Integral
+from typing import Any, Literal, Protocol, TypeAlias, get_args
 
 import numpy as np
 
-from boost._limits import MAX_BIN, MAX_DEPTH, MAX_LEAVES, MAX_ROUNDS, MAX_ROWS
+from boost._train import rules
+from boost._train.callbacks import Callbacks
+from boost._utils.limits import MAX_BIN, MAX_DEPTH, MAX_LEAVES, MAX_ROUNDS, MAX_ROWS
+from boost._utils.typing import SizedColumn
+from boost.losses._base import Loss, LossFunction
+from boost.metrics import MetricLike
 
 DEFAULT_LOSSES = {"regressor": "squared_error", "classifier": "log_loss", "ranker": "ndcg", "survival": "aft"}
+
+Method = Literal["newton", "gradient", "friedman"]
+# A column's name, or its position among the features.
+ColumnKey: TypeAlias = str | int
+IndexPairs: TypeAlias = Iterable[tuple[SizedColumn, SizedColumn]]
+
+
+class Splitter(Protocol):
+    """One of scikit-learn's cross-validators, or the like."""
+
+    def split(self, X: Any, y: Any, groups: Any, /) -> IndexPairs: ...
+
+
+def parameter(default: Any, rule: rules.Rule | None, description: str) -> Any:
+    """A parameter without a rule is checked once the target is known."""
+    return field(default=default, metadata={"rule": rule, "description": description})
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Params:
-    """As the user gave them. None leaves the choice to the mode; docs/tuning.md explains each."""
+    """As the user gave them. None leaves the choice to the mode."""
 
-    loss: Any = None
-    method: str = "newton"
-    n_estimators: int | None = None
-    learning_rate: float | None = None
-    max_depth: int | None = None
-    max_leaves: int | None = None
-    min_child_weight: float | None = None
-    min_split_gain: float | None = None
-    min_samples_leaf: int | None = None
-    reg_lambda: float | None = None
-    reg_alpha: float | None = None
-    max_delta_step: float | None = None
-    subsample: float | None = None
-    colsample_bytree: float | None = None
-    colsample_bylevel: float | None = None
-    colsample_bynode: float | None = None
-    max_bin: int | None = None
-    vector_leaves: bool | None = None
-    monotone_constraints: Any = None
-    interaction_constraints: Any = None
-    categorical_features: Any = None
-    balance_totals: bool = True
-    base_score: Any = None
-    eval_metric: Any = None
-    early_stopping_rounds: int | None = None
-    cv: Any = None
-    time_limit: float | None = None
-    n_jobs: int | None = None
-    random_state: Any = 0
-    device: str = "cpu"
-    verbose: Any = "auto"
-    callbacks: Any = None
+    loss: str | Loss | LossFunction = parameter(
+        "squared_error", None, "The loss to minimise: a name, an object from `boost.losses`, or your own."
+    )
+    method: Method = parameter(
+        "newton",
+        rules.one_of(*get_args(Method)),
+        'With `"newton"`, splits and leaves use the gradient and the Hessian. With `"gradient"` they use the gradient '
+        'alone. With `"friedman"`, splits use the gradient alone and leaves use both.',
+    )
+    n_estimators: int | None = parameter(
+        None,
+        rules.whole(1, MAX_ROUNDS),
+        "The number of rounds, for the fixed mode. If it is unset, the automatic mode chooses it and the other unset "
+        "parameters by validation.",
+    )
+    learning_rate: float | None = parameter(
+        None, rules.POSITIVE, "What each tree's values are multiplied by. It is 0.1 in the fixed mode."
+    )
+    max_depth: int | None = parameter(
+        None,
+        rules.whole(1, MAX_DEPTH),
+        "The greatest depth of a tree. It is 6 in the fixed mode, or unlimited if `max_leaves` is set.",
+    )
+    max_leaves: int | None = parameter(
+        None, rules.whole(2, MAX_LEAVES), "The most leaves in a tree. If it is set, the best leaf is split first."
+    )
+    min_child_weight: float | None = parameter(
+        None, rules.AMOUNT, "The least sum of Hessians in a leaf. It is 1 in the fixed mode."
+    )
+    min_split_gain: float | None = parameter(None, rules.AMOUNT, "The least gain of a split. It is 0 if unset.")
+    min_samples_leaf: int | None = parameter(
+        None,
+        rules.whole(1, MAX_ROWS),
+        "The fewest rows in a leaf. It is 1 if unset; a higher number takes a second pass for each histogram.",
+    )
+    reg_lambda: float | None = parameter(
+        None, rules.AMOUNT, "The L2 penalty on leaf values. It is 1 in the fixed mode."
+    )
+    reg_alpha: float | None = parameter(None, rules.AMOUNT, "The L1 penalty on leaf values. It is 0 if unset.")
+    max_delta_step: float | None = parameter(
+        None,
+        rules.AMOUNT,
+        "A bound on a leaf's step before the learning rate, or 0 for none. In the fixed mode it is 1 for counts, "
+        "amounts and the Cox loss, and 0 otherwise.",
+    )
+    subsample: float | None = parameter(None, rules.SHARE, "The share of rows drawn for each round. It is 1 if unset.")
+    colsample_bytree: float | None = parameter(
+        None, rules.SHARE, "The share of features drawn for each tree. It is 1 if unset."
+    )
+    colsample_bylevel: float | None = parameter(
+        None, rules.SHARE, "The share of a tree's features drawn for each level. It is 1 if unset."
+    )
+    colsample_bynode: float | None = parameter(
+        None, rules.SHARE, "The share of a level's features drawn for each node. It is 1 in the fixed mode."
+    )
+    max_bin: int | None = parameter(
+        None,
+        rules.whole(2, MAX_BIN),
+        "The most bins for a feature; one with no more distinct values gets a bin for each. It is 255 if unset.",
+    )
+    vector_leaves: bool | None = parameter(
+        None,
+        rules.FLAG,
+        "Whether a round grows one tree for all outputs, rather than one for each. It is off in the fixed mode.",
+    )
+    monotone_constraints: Mapping[str, int] | Mapping[int, int] | Sequence[int] | None = parameter(
+        None,
+        rules.DIRECTIONS,
+        "The columns that the prediction must rise or fall with, as `{column: 1 or -1}` or as a list with an entry "
+        "for each column. They hold for every raw score but a spread, and with `init_model` only for the new trees.",
+    )
+    interaction_constraints: Sequence[Sequence[ColumnKey]] | None = parameter(
+        None,
+        rules.COLUMN_GROUPS,
+        "Lists of columns that may share a path in a tree. A column in none of the lists interacts with no other. "
+        "With no lists at all there is no constraint.",
+    )
+    categorical_features: Sequence[ColumnKey] | None = parameter(
+        None, rules.COLUMNS, "The columns to read as categories, besides those of text or of a categorical type."
+    )
+    balance_totals: bool = parameter(
+        True,
+        rules.FLAG,
+        "Whether to move the intercept of a model of counts or amounts so that its predictions add up to the "
+        "training total.",
+    )
+    base_score: float | Sequence[float] | None = parameter(
+        None, rules.FINITE, "The starting prediction, on the target's scale. It is the best constant if unset."
+    )
+    eval_metric: MetricLike | Sequence[MetricLike] | None = parameter(
+        None,
+        None,
+        "What to measure on validation rows: a name, a function of `(y, predictions)`, or a list of those, whose "
+        "last one stops training. It is the loss if unset.",
+    )
+    early_stopping_rounds: int | None = parameter(
+        None,
+        rules.whole(1, MAX_ROUNDS),
+        "Stop after so many rounds without improvement, and keep the best round. Without `eval_set` or `cv`, the "
+        "fixed mode validates on a fifth of the rows.",
+    )
+    cv: Literal["auto"] | int | float | Splitter | IndexPairs | None = parameter(
+        None,
+        rules.CV,
+        'How to validate: `"auto"`, a number of folds, a held-out share, a scikit-learn splitter or a list of index '
+        "pairs. The model is still fitted on all rows.",
+    )
+    time_limit: float | None = parameter(
+        None, rules.POSITIVE, "The seconds within which the fit ends, with the best model so far of at least one round."
+    )
+    n_jobs: int | None = parameter(
+        None,
+        rules.JOBS,
+        "The number of threads, which never changes the model. Unset or -1 means all usable cores, and -2 all but one.",
+    )
+    random_state: int | np.random.RandomState | np.random.Generator | None = parameter(
+        0, rules.SEED, "The seed for folds and for samples of rows and features. `None` draws a new one for each fit."
+    )
+    device: Literal["cpu"] = parameter("cpu", rules.one_of("cpu"), 'Where to train. `"cpu"` is the only choice.')
+    verbose: bool | Literal["auto"] = parameter(
+        "auto",
+        rules.VERBOSE,
+        'Whether to show a progress bar. With `"auto"` it appears after 2 seconds, in a terminal or a notebook.',
+    )
+    callbacks: Callbacks = parameter(
+        None,
+        rules.CALLBACKS,
+        "Functions of `(round, metrics)` that are called after each round and stop the fit by returning `True`, or a "
+        "`Checkpoint`.",
+    )
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ClassifierParams(Params):
-    class_weight: Any = None
+    class_weight: Literal["balanced"] | Mapping[Hashable, float] | None = parameter(
+        None,
+        rules.CLASS_WEIGHT,
+        'For a classifier, what each class\'s sample weights are multiplied by: `"balanced"` or a dict. It shifts the '
+        "probabilities.",
+    )
 
 
-@dataclass(frozen=True)
-class Settings:
-    """How one sequence of trees is grown. The defaults are the fixed mode's."""
-
-    method: str = "newton"
-    learning_rate: float = 0.1
-    max_depth: int | None = 6
-    max_leaves: int | None = None
-    min_child_weight: float = 1.0
-    min_split_gain: float = 0.0
-    min_samples_leaf: int = 1
-    reg_lambda: float = 1.0
-    reg_alpha: float = 0.0
-    max_delta_step: float = 0.0
-    subsample: float = 1.0
-    colsample_bytree: float = 1.0
-    colsample_bylevel: float = 1.0
-    colsample_bynode: float = 1.0
-    max_bin: int = 255
-    vector_leaves: bool = False
-    # The rest are the automatic mode's own.
-    random_cuts: int = 0  # if not 0, each feature offers a node only so many cuts, drawn at random
-    symmetric: bool = False  # a level's nodes share their cut; needs random_cuts
-
-    @property
-    def column_share(self) -> float:
-        """Of the features, that a node searches."""
-        return self.colsample_bytree * self.colsample_bylevel * self.colsample_bynode
-
-    def in_weight_unit(self, unit: float) -> "Settings":
-        return replace(self, **{name: getattr(self, name) * unit for name in REGULARISERS})
-
-    def obeying(self, params: Params, weight_divisor: float = 1) -> "Settings":
-        """These settings, but for what the user set."""
-        chosen: dict[str, Any] = {field.name: getattr(params, field.name, None) for field in fields(self)}
-        chosen = {name: value for name, value in chosen.items() if value is not None}
-        chosen |= {name: chosen[name] / weight_divisor for name in REGULARISERS if name in chosen}
-        if "max_leaves" in chosen:
-            chosen.setdefault("max_depth", None)
-        return replace(self, **chosen)
-
-
-# These are sums over rows, so their meaning depends on the unit of the weights.
-REGULARISERS = ("min_child_weight", "min_split_gain", "reg_lambda", "reg_alpha")
-
-Rule = tuple[Callable[[Any], bool], str]
-
-
-def _is(value: Any, kind: type) -> bool:
-    return isinstance(value, kind) and not isinstance(value, bool)
-
-
-def _whole(lowest: int, highest: int) -> Rule:
-    return lambda v: _is(v, Integral) and lowest <= v <= highest, f"a whole number from {lowest} to {highest:,}"
-
-
-def _one_of(*choices: str) -> Rule:
-    return lambda v: isinstance(v, str) and v in choices, " or ".join(map(repr, choices))
-
-
-def _is_sequence(value: Any) -> bool:
-    return hasattr(value, "__len__") and not isinstance(value, str | bytes)
-
-
-def _is_cv(value: Any) -> bool:
-    if isinstance(value, str):
-        return value == "auto"
-    if _is(value, Real):
-        return bool(value >= 2 if _is(value, Integral) else 0 < value < 1)
-    return hasattr(value, "split") or hasattr(value, "__iter__")
-
-
-def _is_class_weight(value: Any) -> bool:
-    return all(map(_AMOUNT[0], value.values())) if isinstance(value, Mapping) else _one_of("balanced")[0](value)
-
-
-_AMOUNT: Rule = lambda v: _is(v, Real) and 0 <= v < math.inf, "a finite number that is not negative"
-_POSITIVE: Rule = lambda v: _is(v, Real) and 0 < v < math.inf, "a positive number"
-_SHARE: Rule = lambda v: _is(v, Real) and 0 < v <= 1, "a share above 0 and at most 1"
-_FLAG: Rule = lambda v: isinstance(v, bool | np.bool_), "True or False"
-
-RULES: dict[str, Rule] = {
-    "method": _one_of("newton", "gradient", "friedman"),
-    "n_estimators": _whole(1, MAX_ROUNDS),
-    "learning_rate": _POSITIVE,
-    "max_depth": _whole(1, MAX_DEPTH),
-    "max_leaves": _whole(2, MAX_LEAVES),
-    "min_samples_leaf": _whole(1, MAX_ROWS),
-    "max_bin": _whole(2, MAX_BIN),
-    "early_stopping_rounds": _whole(1, MAX_ROUNDS),
-    "time_limit": _POSITIVE,
-    **dict.fromkeys([*REGULARISERS, "max_delta_step"], _AMOUNT),
-    **dict.fromkeys(["subsample", "colsample_bytree", "colsample_bylevel", "colsample_bynode"], _SHARE),
-    **dict.fromkeys(["vector_leaves", "balance_totals"], _FLAG),
-    "monotone_constraints": (_is_sequence, "a dict from column to -1, 0 or 1, or a list of those"),
-    "interaction_constraints": (lambda v: _is_sequence(v) and all(map(_is_sequence, v)), "a list of lists of columns"),
-    "categorical_features": (_is_sequence, "a list of column names or positions"),
-    "class_weight": (_is_class_weight, "'balanced' or a dict from class to a weight that is not negative"),
-    "base_score": (lambda v: all(_is(x, Real) and math.isfinite(x) for x in np.ravel(v)), "a finite number"),
-    "cv": (_is_cv, "'auto', 2 or more folds, a share between 0 and 1, a splitter or a list of index pairs"),
-    "n_jobs": (lambda v: _is(v, Integral) and v != 0, "a whole number other than 0"),
-    "random_state": (
-        lambda v: (_is(v, Integral) and v >= 0) or isinstance(v, np.random.RandomState | np.random.Generator),
-        "a whole number that is not negative, or a NumPy random generator",
-    ),
-    "device": _one_of("cpu"),
-    "verbose": (lambda v: isinstance(v, Integral) or _one_of("auto")[0](v), "'auto', True or False"),
-    "callbacks": (
-        lambda v: all(callable(c) or hasattr(c, "every") for c in (v if _is_sequence(v) else [v])),
-        "a list of functions or Checkpoints",
-    ),
-}
+DESCRIPTIONS: dict[str, str] = {field.name: field.metadata["description"] for field in fields(ClassifierParams)}
 
 
 def validate(params: Params) -> None:
-    for name, (is_valid, rule) in RULES.items():
-        value = getattr(params, name, None)
-        if value is not None and not is_valid(value):
-            raise ValueError(f"{name} must be {rule}, not {value!r:.80}")
+    for each in fields(params):
+        rule, value = each.metadata.get("rule"), getattr(params, each.name)
+        if rule is not None and value is not None and not rule.allows(value):
+            raise ValueError(f"{each.name} must be {rule.wording}, not {value!r:.80}")
 
 
 def seed_of(random_state: Any) -> int:

@@ -11,10 +11,12 @@ class Progress:
 
     def __init__(self, verbose: Any, total: int | None) -> None:
         self.bar = None
-        if _is_watched() if verbose == "auto" else verbose:
+        is_auto = verbose == "auto"
+        is_shown = _is_watched() if is_auto else bool(verbose)
+        if is_shown:
             from tqdm.auto import tqdm
 
-            self.bar = tqdm(total=total, desc="boost", unit=" rounds", delay=QUIET_SECONDS * (verbose == "auto"))
+            self.bar = tqdm(total=total, desc="boost", unit=" rounds", delay=QUIET_SECONDS if is_auto else 0)
 
     def __enter__(self) -> "Progress":
         return self
@@ -25,7 +27,8 @@ class Progress:
 
     def __call__(self, _round: int, metrics: dict[str, dict[str, float]]) -> None:
         if self.bar is not None:
-            for name, values in list(metrics.items())[-1:]:
+            if metrics:
+                name, values = next(reversed(metrics.items()))
                 self.bar.set_postfix({f"{name} {metric}": value for metric, value in values.items()}, refresh=False)
             self.bar.update()
 

@@ -10,17 +10,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from boost._train.params import RULES
-
-PER_ROW = {
-    "sample_weight": "each row's weight",
-    "groups": "a ranker's queries, or rows that validation must keep together",
-    "time": "when each row happened; validation then uses the latest",
-    "exposure": "what the target is a total over",
-    "offset": "added to the raw score",
-    "event": "for survival: 1 if the event happened, 0 if censored",
-}
-PARAMETERS = [name for name in (*RULES, "eval_metric") if name != "callbacks"]
+from boost.cli.options import PARAMETERS, PER_ROW
 
 
 class Parser(argparse.ArgumentParser):
@@ -63,8 +53,8 @@ def _parser() -> Parser:
     for name, meaning in PER_ROW.items():
         train.add_argument(*_flags(name), metavar="COLUMN", help=meaning)
     parameters = train.add_argument_group("parameters", "As in the library. Give lists as a,b and dicts as JSON.")
-    for name in PARAMETERS:
-        parameters.add_argument(*_flags(name), type=_value, metavar="VALUE")
+    for name, meaning in PARAMETERS.items():
+        parameters.add_argument(*_flags(name), type=_value, metavar="VALUE", help=meaning.replace("`", ""))
 
     predict = commands.add_parser("predict", help="write a prediction for each row")
     report = commands.add_parser("report", help="write an HTML page on how a model does, and why")

@@ -5,8 +5,8 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from boost._data.inference import MIN_DISTINCT, strays_among
-from boost._data.kinds import BLANKS, DECIMAL
+from boost._data.columns.inference import MIN_DISTINCT, strays_among
+from boost._data.columns.types import BLANKS, DECIMAL
 
 CODE = re.compile(r"0\d+")
 FORMATTED_NUMBER = re.compile(r"[-+\u2212]?[$€£]? ?(\d{1,3}([,.' ]\d{3})*|\d+)([.,]\d+)? ?[%€]?")

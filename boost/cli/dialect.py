@@ -13,9 +13,8 @@ from typing import Any
 
 import duckdb
 
-from boost._data.kinds import FAILED_FORMULAS
+from boost._data.columns.types import MISSING_TEXTS
 
-MISSING = ["", "NA", "N/A", "n/a", "NULL", "null", "NaN", "nan", "?", *FAILED_FORMULAS]
 # Without BOOLEAN, which would turn labels such as "yes" into "true".
 TYPES = ["BIGINT", "DOUBLE", "TIME", "DATE", "TIMESTAMP", "TIMESTAMPTZ", "VARCHAR"]
 NUMBERS = ("BIGINT", "DOUBLE")
@@ -61,7 +60,7 @@ def detect(
     """
     given = _given(options)
     connection = duckdb.connect(config={"autoinstall_known_extensions": False, "TimeZone": "UTC"})
-    csv = Csv(connection, path, {"header": True, "nullstr": MISSING} | given)
+    csv = Csv(connection, path, {"header": True, "nullstr": list(MISSING_TEXTS)} | given)
     # Faulty lines among the first rows are left for reading to find, as it can say which they are.
     sniffed = csv.with_(**{"auto_type_candidates": TYPES, "sample_size": n_rows} | given)
     types, found = _sniff_past_title(sniffed.with_(ignore_errors=True) if n_rows != ALL_ROWS else sniffed, set(needed))

@@ -12,12 +12,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from boost._data.kinds import DECIMAL
-from boost._files import replacing
-from boost._loading import load
-from boost._typing import Array
+from boost._data.columns.types import DECIMAL, Datetime
+from boost._utils.files import replacing
+from boost._utils.typing import Array
 from boost.cli.reading import DataFile, is_parquet, write_parquet
-from boost.model import Model
+from boost.errors import DataError
+from boost.model import Model, load
 
 # A spreadsheet runs a cell that starts with one of these.
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -51,10 +51,14 @@ def _predictions(model: Model, batches: Iterator[pa.Table], keep: list[str]) -> 
         X = batch if model.schema.names else batch.drop_columns(keep)
         try:
             columns = _predicted_columns(model, X)
-        except (TypeError, ValueError) as error:
-            place = f", counting from row {n_done:,}" if n_done else ""
-            hint = "; if that is a date, give --date-format" if "held dates" in str(error) else ""
-            raise ValueError(f"{error}{place}{hint}") from None
+        except DataError as error:
+            types = dict(
+                zip(model.feature_names, map(model.schema.type_of, range(model.schema.n_columns)), strict=True)
+            )
+            hint = (
+                "; if that is a date, give --date-format" if isinstance(types.get(str(error.column)), Datetime) else ""
+            )
+            raise ValueError(f"{error.replace(row=None if error.row is None else n_done + error.row)}{hint}") from None
         yield pa.table([*batch.select(keep).columns, *columns.values()], names=[*keep, *columns])
         n_done += batch.num_rows
 

@@ -16,11 +16,11 @@ import pyarrow as pa
 import pyarrow.dataset
 import pyarrow.parquet
 
-from boost._data.kinds import Category
-from boost._data.streams import StreamedTable
-from boost._data.table import Table, as_table
+from boost._data.columns.types import MISSING_TEXTS, Category
+from boost._data.tables.base import Table
+from boost._data.tables.containers import as_table
 from boost.cli import text
-from boost.cli.dialect import ALL_ROWS, MISSING, SAMPLED_ROWS, Csv, detect
+from boost.cli.dialect import ALL_ROWS, SAMPLED_ROWS, Csv, detect
 from boost.cli.text import MisjudgedError
 from boost.model import Model
 
@@ -48,14 +48,14 @@ class DataFile:
     ) -> "DataFile":
         named = [column for column in map(model.arguments.get, ("exposure", "offset")) if column]
         levels = {
-            model.schema.name(column): pa.array(kind.levels, pa.string())
-            for column, kind in model.schema.kinds.items()
-            if isinstance(kind, Category) and not kind.numeric
+            model.schema.name(column): pa.array(column_type.levels, pa.string())
+            for column, column_type in model.schema.types.items()
+            if isinstance(column_type, Category) and not column_type.numeric
         }
         source = cls(options, [*(model.schema.names or ()), *named, *more], [*levels, *as_text])
         # A model that was fitted in Python may know untidy levels, and tidied values would miss them.
         source.verbatim = {
-            name: sorted(set(MISSING) - set(known.to_pylist()))
+            name: sorted(set(MISSING_TEXTS) - set(known.to_pylist()))
             for name, known in levels.items()
             if not text.tidy(known).equals(known)
         }
@@ -92,7 +92,8 @@ class DataFile:
             if not self.parquet:
                 self.read(partial(write_parquet, os.path.join(folder, "rows.parquet")))
             rows = self.parquet or pyarrow.dataset.dataset(folder)
-            yield StreamedTable(rows, [name for name in rows.schema.names if name not in dropped]), rows.schema
+            kept = [position for position, name in enumerate(rows.schema.names) if name not in dropped]
+            yield as_table(rows).select(kept), rows.schema
 
     def _parquet_batches(self) -> Iterator[pa.Table]:
         batches = map(pa.table, self.parquet.to_batches(batch_size=BATCH_ROWS, batch_readahead=1, fragment_readahead=1))

@@ -14,12 +14,11 @@ from matplotlib.figure import Figure
 
 from boost import plot
 from boost._data.target import Target
-from boost._files import check_writable, write_atomically
-from boost._loading import load
-from boost._typing import Floats
+from boost._utils.files import check_writable, write_atomically
+from boost._utils.typing import Floats
 from boost.cli.reading import DataFile
 from boost.cli.scoring import compare, read_target, shown
-from boost.model import Model
+from boost.model import Model, load
 
 EXPLAINED_ROWS, EFFECTS, PLOTTED_ROWS = 1000, 6, 3000
 # Explaining takes time in proportion to rows times leaf values.
@@ -51,10 +50,10 @@ def run(options: argparse.Namespace) -> None:
     table = source.read(pa.concat_tables)
     named = {key: column for key, column in model.arguments.items() if column in table.column_names and key != "time"}
     X = table if model.schema.names else table.drop_columns([name])
-    target, loss = read_target(model, table, named | {"y": name})
+    target, loss = read_target(model, named | {"X": table, "y": name})
     scores = np.ascontiguousarray(model.predict_raw(X).reshape(table.num_rows, -1)[target.rows].T)
 
-    is_mean = model.response.task == "regression" and loss.link != "sorted"
+    is_mean = model.response.task == "regression" and "quantile" not in loss.outputs.roles
     wanted = [loss.metric, *(["rmse", "mae"] if is_mean else MORE_METRICS.get(model.response.task, []))]
     wanted = [metric for metric in dict.fromkeys(wanted) if metric != "auc" or np.ptp(target.y) > 0]
     rows = "".join(
@@ -69,7 +68,7 @@ def run(options: argparse.Namespace) -> None:
         f"<h1>Predicting {escape(name)}</h1>",
         f"<p>{escape(os.path.basename(options.model))} on {escape(os.path.basename(options.data))}: "
         f"{table.num_rows:,} rows, {model.schema.n_columns} columns, {model.forest.n_trees:,} trees, "
-        f"loss {escape(model.response.loss)}.</p>",
+        f"loss {escape(model.response.loss.name)}.</p>",
         "<h2>Scores</h2><p>They flatter the model if it was trained on these rows.</p>",
         f"<table><tr><th><th>model<th>best constant<th>{rows}</table>",
         _section("Fit", "How predictions compare with what happened.", _fit_plots(model, target, scores)),
@@ -104,13 +103,14 @@ def _fit_plots(model: Model, target: Target, scores: Floats) -> list[Axes]:
     if model.response.task != "regression":
         outcome = "mean time observed" if model.response.task == "survival" else "mean label"
         return [_calibration(predicted[0], target.y[0], target, "prediction", outcome, same_scale=False)]
-    if model.response.loss == "quantile":
-        levels = np.array(model.response.fitted.get("levels", [0.5]))
-        below = target.mean(target.y <= predicted)[: len(levels)]
+    spec = model.response.loss
+    if "levels" in spec.settings:
+        levels = np.ravel(spec.settings["levels"])
+        below = np.average(target.y <= predicted, axis=1, weights=target.weights)[: len(levels)]
         calibration = _diagonal(levels, below, "quantile level", "share of rows at or below it")
     else:
         calibration = _calibration(predicted[0], target.y[0], target, "mean prediction", "mean outcome")
-    middle = predicted[len(predicted) // 2 if model.response.link == "sorted" else 0]
+    middle = predicted[len(predicted) // 2 if "quantile" in spec.outputs.roles else 0]
     shown_rows, residuals = slice(None, None, max(1, len(target) // PLOTTED_ROWS)), _axes()
     residuals.scatter(
         middle[shown_rows], (target.y[0] - middle)[shown_rows], s=6, alpha=0.35, linewidths=0, color=plot.BLUE

@@ -10,7 +10,8 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from boost.cli.dialect import MISSING, SAMPLED_ROWS, Csv
+from boost._data.columns.types import MISSING_TEXTS
+from boost.cli.dialect import SAMPLED_ROWS, Csv
 
 ISO_DATE = "%Y-%m-%d"
 
@@ -75,7 +76,7 @@ def cleaned(csv: Csv, tables: Iterator[pa.Table], verbatim: Mapping[str, list[st
 
 def tidy(text: Any) -> Any:
     """Without what cannot be seen: spaces at the ends, and whether an accent is a character of its own."""
-    return _with_nulls(pc.utf8_normalize(pc.utf8_trim_whitespace(text), "NFC"), MISSING)
+    return _with_nulls(pc.utf8_normalize(pc.utf8_trim_whitespace(text), "NFC"), MISSING_TEXTS)
 
 
 def _with_own_errors(reader: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
@@ -86,7 +87,7 @@ def _with_own_errors(reader: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
         raise duckdb.InvalidInputException(str(error)) from None
 
 
-def _with_nulls(text: Any, missing: list[str]) -> Any:
+def _with_nulls(text: Any, missing: Collection[str]) -> Any:
     return pc.if_else(pc.is_in(text, pa.array(missing, pa.string())), None, text)
 
 

@@ -1,24 +1,26 @@
 """`boost train`. It calls what the estimators call, to spare the import of scikit-learn."""
 
 import argparse
-import re
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from boost._data.frames import from_series
-from boost._data.inference import infer_kind
-from boost._data.kinds import Category
-from boost._data.table import Table
-from boost._files import check_writable
+from boost._data.columns.inference import infer_type
+from boost._data.columns.types import Category
+from boost._data.tables.base import Table
+from boost._data.tables.frames import from_series
+from boost._data.target_reading import EstimatorType
 from boost._train.fit import fit
 from boost._train.params import DEFAULT_LOSSES, ClassifierParams, Params
-from boost.cli import PARAMETERS, PER_ROW
+from boost._utils.files import check_writable
 from boost.cli.checks import check_labels, check_text
+from boost.cli.options import PARAMETERS, PER_ROW
 from boost.cli.reading import DataFile
 from boost.cli.scoring import shown
-from boost.losses import BY_NAME, Quantile
+from boost.errors import DataError
+from boost.losses import Quantile
+from boost.losses._registry import BY_NAME
 from boost.model import Model
 
 LISTED_CLASSES = 8
@@ -35,18 +37,24 @@ def run(options: argparse.Namespace) -> None:
             check_labels(target, options.target)
         if not source.parquet:
             _check_text_columns(options, table, types)
-        kind, reason = _choose(options, target)
-        if options.event and kind != "survival":
+        estimator_type, reason = _choose(options, target)
+        if options.event and estimator_type != "survival":
             raise ValueError("--event is for the survival losses, aft and cox")
         try:
-            result = fit(kind, _params(options, kind), table, {"y": options.target} | arguments, None, None)
-        except ValueError as error:
-            raise ValueError(re.sub("^y ", lambda _: f"the target {options.target!r} ", str(error))) from None
+            result = fit(
+                estimator_type, _params(options, estimator_type), {"X": table, "y": options.target} | arguments
+            )
+        except DataError as error:
+            if error.argument != "y":
+                raise
+            raise error.replace(argument=f"the target {options.target!r}") from None
     result.model.save(options.output)
 
     model = result.model
     print(f"{options.target}: {_task(model)}, {reason}")
-    print(f"{table.n_rows:,} rows, {model.schema.n_columns} columns, {model.response.loss}, {model.n_rounds} rounds")
+    print(
+        f"{len(target):,} rows, {model.schema.n_columns} columns, {model.response.loss.name}, {model.n_rounds} rounds"
+    )
     if result.cv_score is not None and result.constant_score is not None:
         metric = list(result.curves["cv"])[-1]
         print(f"validated {metric}: {shown(result.cv_score)}, against {shown(result.constant_score)} for a constant")
@@ -65,31 +73,34 @@ def _check_text_columns(options: argparse.Namespace, table: Table, types: pa.Sch
 
 
 def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
-def _params(options: argparse.Namespace, kind: str) -> Params:
+def _params(options: argparse.Namespace, estimator_type: EstimatorType) -> Params:
     given = {name: getattr(options, name) for name in PARAMETERS if getattr(options, name) is not None}
     given["categorical_features"] = _listed(options.categorical_features)
     if options.cv == NO_CV and options.n_estimators:
         del given["cv"]
     elif options.n_estimators:
         given.setdefault("cv", HELD_OUT_SHARE)
-    if "class_weight" in given and kind != "classifier":
+    if "class_weight" in given and estimator_type != "classifier":
         raise ValueError("--class-weight is for a target of classes")
-    loss = Quantile(options.quantiles) if options.quantiles else options.loss or DEFAULT_LOSSES[kind]
-    return ClassifierParams(loss=loss, **given) if kind == "classifier" else Params(loss=loss, **given)
+    loss = Quantile(options.quantiles) if options.quantiles else options.loss or DEFAULT_LOSSES[estimator_type]
+    return ClassifierParams(loss=loss, **given) if estimator_type == "classifier" else Params(loss=loss, **given)
 
 
 def _task(model: Model) -> str:
     if model.classes is None:
         return model.response.task
-    labels = ", ".join(map(str, model.classes[:LISTED_CLASSES])) + ", ..." * (len(model.classes) > LISTED_CLASSES)
-    return f"classification into {len(model.classes)} classes ({labels})"
+    labels = ", ".join(map(str, model.classes[:LISTED_CLASSES]))
+    more = ", ..." if len(model.classes) > LISTED_CLASSES else ""
+    return f"classification into {len(model.classes)} classes ({labels}{more})"
 
 
-def _choose(options: argparse.Namespace, target: pa.ChunkedArray) -> tuple[str, str]:
-    """The kind of estimator, and why."""
+def _choose(options: argparse.Namespace, target: pa.ChunkedArray) -> tuple[EstimatorType, str]:
+    """The type of estimator, and why."""
     tasks = BY_NAME[options.loss].tasks if options.loss in BY_NAME else ()
     if options.task:
         return "classifier" if options.task == "classify" else "regressor", "as asked"
@@ -99,7 +110,7 @@ def _choose(options: argparse.Namespace, target: pa.ChunkedArray) -> tuple[str, 
         return "ranker", "going by the loss"
     if tasks == ("regression",) or options.quantiles or options.exposure:
         return "regressor", "going by the options"
-    if isinstance(infer_kind(from_series(target), False), Category):
+    if isinstance(infer_type(from_series(target), False), Category):
         return "classifier", "because it holds text"
     if pc.count_distinct(target).as_py() == 2:
         return "classifier", "because it has two values (--task regress overrides)"

@@ -1,50 +1,64 @@
 """What all estimators share. They hold parameters and results; `_train` fits and `Model` predicts."""
 
-import importlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Protocol, Self, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from boost._data.dataset import lookup
-from boost._data.table import as_table, is_dask
-from boost._explain import Explanation
-from boost._loading import load
+from boost._data.arguments import lookup, read_eval_set
+from boost._data.target_reading import EstimatorType
+from boost._distributed.discovery import engine_of, local_table
+from boost._model.explanation import Explanation
+from boost._train.distributed import fit_on_cluster
 from boost._train.fit import fit
 from boost._train.params import Params
-from boost._typing import Array, Floats
-from boost.model import Model
+from boost._utils.typing import Array, FilePath, Floats, PerRow, TableLike
+from boost.model import Model, load
+
+
+class FittedEstimator(Protocol):
+    model_: Model
+
+
+EvalSet: TypeAlias = Sequence[tuple[TableLike, PerRow] | Mapping[str, TableLike | PerRow] | TableLike]
+InitModel: TypeAlias = FittedEstimator | Model | FilePath
 
 
 class BoostEstimator(Params, BaseEstimator):
-    _kind: ClassVar[str]
+    _type: ClassVar[EstimatorType]
     model_: Model
+    params_: dict[str, Any]
+    n_estimators_: int
+    best_round_: int
     evals_result_: dict[str, dict[str, list[float]]]
     cv_score_: float | None
     constant_score_: float | None
+    oof_prediction_: Floats | None
+    n_features_in_: int
+    feature_names_in_: Array
+    classes_: Array
 
     def fit(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
+        X: TableLike,
+        y: PerRow,
+        sample_weight: PerRow | None = None,
         *,
-        eval_set: list[Any] | None = None,
-        groups: Any = None,
-        time: Any = None,
-        exposure: Any = None,
-        offset: Any = None,
-        init_model: Any = None,
+        eval_set: EvalSet | None = None,
+        groups: PerRow | None = None,
+        time: PerRow | None = None,
+        offset: PerRow | None = None,
+        init_model: InitModel | None = None,
     ) -> Self:
         """Fit the model. If this fails or is interrupted, the estimator stays as it was.
 
-        `y` and the other per-row arguments are values, or the name of a column of `X`, which then is no
-        feature (except `time`).
+        `y` and the other per-row arguments are values, or the name of a column of `X`. Such a column is not used
+        as a feature, unless it is the `time`.
 
         Args:
             X: An array, a SciPy sparse matrix, or a pandas, Polars or Arrow table.
@@ -54,40 +68,40 @@ class BoostEstimator(Params, BaseEstimator):
                 a table with the named columns. The last one stops training, and replaces `cv`.
             groups: A ranker's queries; elsewhere, rows that validation must keep together.
             time: When each row happened. Validation then uses the latest rows.
-            exposure: What `y` is a total over. The model learns `y / exposure` with weight `exposure`.
             offset: Added to the raw score, beside a fitted intercept.
             init_model: A fitted estimator, a `Model` or a model file to go on from.
         """
-        arguments = {"groups": groups, "time": time, "exposure": exposure, "offset": offset}
-        return self._fit(X, {"y": y, "sample_weight": sample_weight} | arguments, eval_set, init_model)
+        more = {"groups": groups, "time": time, "offset": offset}
+        return self._fit(X, {"y": y, "sample_weight": sample_weight} | more, eval_set, init_model)
 
-    def predict(self, X: Any, *, exposure: Any = None, offset: Any = None, rounds: int | None = None) -> Array:
-        """Labels for a classifier; otherwise predictions on the target's scale, or a ranker's scores."""
-        return self._model.predict(X, exposure=exposure, offset=offset, rounds=rounds, n_jobs=self.n_jobs)
+    def predict(self, X: TableLike, *, offset: PerRow | float | None = None, rounds: int | None = None) -> Array:
+        """A classifier's labels, a ranker's scores, or a survival model's times or risks."""
+        return self._model.predict(X, offset=offset, rounds=rounds, n_jobs=self.n_jobs)
 
-    def predict_raw(self, X: Any, *, exposure: Any = None, offset: Any = None, rounds: int | None = None) -> Floats:
+    def predict_raw(self, X: TableLike, *, offset: PerRow | float | None = None, rounds: int | None = None) -> Floats:
         """The score before the link."""
-        return self._model.predict_raw(X, exposure=exposure, offset=offset, rounds=rounds, n_jobs=self.n_jobs)
+        return self._model.predict_raw(X, offset=offset, rounds=rounds, n_jobs=self.n_jobs)
 
-    def predict_distribution(
-        self, X: Any, *, exposure: Any = None, offset: Any = None, rounds: int | None = None
-    ) -> Any:
-        """A frozen `scipy.stats` distribution with an entry per row, for losses that define one."""
-        return self._model.predict_distribution(X, exposure=exposure, offset=offset, rounds=rounds, n_jobs=self.n_jobs)
-
-    def staged_predict(self, X: Any, *, exposure: Any = None, offset: Any = None) -> Iterator[Array]:
+    def staged_predict(self, X: TableLike, *, offset: PerRow | float | None = None) -> Iterator[Array]:
         """What `predict` gives after each round."""
-        return self._model.staged_predict(X, exposure=exposure, offset=offset, n_jobs=self.n_jobs)
+        return self._model.staged_predict(X, offset=offset, n_jobs=self.n_jobs)
 
-    def apply(self, X: Any) -> Array:
+    def apply(self, X: TableLike) -> Array:
         """The node that each row ends in, of shape (rows, trees)."""
         return self._model.apply(X, n_jobs=self.n_jobs)
 
-    def explain(self, X: Any, interactions: bool = False, background: Any = None, *, offset: Any = None) -> Explanation:
+    def explain(
+        self,
+        X: TableLike,
+        interactions: bool = False,
+        background: TableLike | None = None,
+        *,
+        offset: PerRow | float | None = None,
+    ) -> Explanation:
         """Exact SHAP values of the raw score, per input column; see `Model.explain`."""
         return self._model.explain(X, interactions, background, offset=offset, n_jobs=self.n_jobs)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         """Write the model to one file, which `boost.load` reads."""
         self._model.save(path)
 
@@ -106,9 +120,10 @@ class BoostEstimator(Params, BaseEstimator):
             return super()._repr_html_inner()
         model, shares = self.model_, self.feature_importances_
         names, leading = model.feature_names, np.argsort(-shares, kind="stable")[:5]
-        facts = {"model": f"{model.response.loss}, {model.forest.n_trees} trees in {model.n_rounds} rounds"}
-        for curves in list(self.evals_result_.values())[-1:]:
-            facts[f"validated {list(curves)[-1]}"] = f"{self.cv_score_:.4g} (a constant: {self.constant_score_:.4g})"
+        facts = {"model": f"{model.response.loss.name}, {model.forest.n_trees} trees in {model.n_rounds} rounds"}
+        if self.evals_result_:
+            metric = list(list(self.evals_result_.values())[-1])[-1]
+            facts[f"validated {metric}"] = f"{self.cv_score_:.4g} (a constant: {self.constant_score_:.4g})"
         facts["leading columns"] = ", ".join(f"{names[column]} {shares[column]:.0%}" for column in leading)
         rows = "".join(f"<tr><th>{escape(key)}</th><td>{escape(fact)}</td></tr>" for key, fact in facts.items())
         return f'<table class="tex2jax_ignore mathjax_ignore">{rows}</table>{super()._repr_html_inner()}'
@@ -129,8 +144,12 @@ class BoostEstimator(Params, BaseEstimator):
         return self.model_
 
     def _fit(self, X: Any, arguments: dict[str, Any], eval_set: Any, init_model: Any) -> Self:
-        trainer = importlib.import_module("boost._train.distributed").fit_on_cluster if is_dask(X) else fit
-        result = trainer(self._kind, self, X, arguments, eval_set, _as_model(init_model))
+        given = {"X": X} | {name: value for name, value in arguments.items() if value is not None}
+        eval_sets, start = read_eval_set(eval_set), _as_model(init_model)
+        if (engine := engine_of(X)) is None:
+            result = fit(self._type, self, given, eval_sets, start)
+        else:
+            result = fit_on_cluster(engine, self._type, self, given, eval_sets, start)
         names = result.model.schema.names
         learnt = {
             "model_": result.model,
@@ -153,7 +172,7 @@ class BoostEstimator(Params, BaseEstimator):
 
     def _per_row(self, X: Any, **arguments: Any) -> list[Any]:
         """The values of `score`'s arguments, each of which may name a column."""
-        table = as_table(X)
+        table = local_table(X)
         return [lookup(name, value, table) for name, value in arguments.items()]
 
 

@@ -5,28 +5,29 @@ from dataclasses import dataclass
 import numpy as np
 
 from boost._core.losses.gradients import Formula
-from boost._data.target import Target
-from boost._links import LINKS
-from boost._typing import Array, Floats
-from boost.losses._base import Objective
+from boost._data.target import Target, Task
+from boost._model.outputs import LINKS, Outputs
+from boost._model.response import Distribution
+from boost._utils.typing import Array, Floats
+from boost.losses._objective import Aggregator, Objective
 
 
 class ClassLoss(Objective):
-    def best_constant(self, target: Target) -> Floats:
+    def best_constant(self, target: Target, rows: Aggregator) -> Floats:
         if target.task == "multiclass":
-            shares = target.class_totals() / target.class_totals().sum()
+            totals = rows.sum_by(target.weights, target.class_numbers, target.n_classes)
+            shares = totals / totals.sum()
         else:
-            shares = target.mean(target.y)
+            shares = rows.mean(target.y)
         # A class that these rows lack counts as a tenth of a row.
-        shares = np.where(shares <= 0, 0.1 / target.n_rows, np.where(shares >= 1, 1 - 0.1 / target.n_rows, shares))
+        shares = np.where(shares <= 0, 0.1 / rows.n_rows, np.where(shares >= 1, 1 - 0.1 / rows.n_rows, shares))
         return LINKS[self.link].raw(shares)
 
 
 @dataclass
-class LogLoss(ClassLoss):
+class LogLoss(ClassLoss, name="log_loss"):
     """Cross-entropy: for two classes, many classes, several labels, or shares between 0 and 1."""
 
-    name = "log_loss"
     metric = "log_loss"
     tasks = ("binary", "multiclass", "multilabel", "regression")
     link = "logit"
@@ -49,27 +50,34 @@ class LogLoss(ClassLoss):
 
     def settings(self) -> Floats:
         """What softmax's Hessian is multiplied by: XGBoost's 2, or under Friedman's method his K / (K - 1)."""
-        is_friedmans = self.method == "friedman" and self.link == "softmax"
+        is_friedmans = self.method == "friedman" and self.formula == Formula.SOFTMAX
         return np.array([self.n_outputs / (self.n_outputs - 1) if is_friedmans else 2.0])
 
     def check_target(self, target: Target) -> None:
         if target.task == "regression":
             target.require((target.y >= 0) & (target.y <= 1), "a share from 0 to 1 for log_loss in a regressor")
 
-    def shape(self, target: Target) -> tuple[int, str]:
-        return (target.n_classes, "softmax") if target.task == "multiclass" else super().shape(target)
+    def outputs_for(self, target: Target) -> Outputs:
+        return (
+            Outputs.alike("softmax", target.n_classes) if target.task == "multiclass" else super().outputs_for(target)
+        )
 
-    def bind(self, target: Target) -> None:
+    def predicted_distribution(self, task: Task) -> Distribution | None:
+        if task == "regression":
+            return None
+        return "multinomial" if task == "multiclass" else "bernoulli"
+
+    def bind(self, target: Target, rows: Aggregator) -> None:
         if target.task == "multiclass":
             self.formula = Formula.SOFTMAX
 
-    def solve_intercept(self, target: Target) -> Floats:
+    def solve_intercept(self, target: Target, rows: Aggregator) -> Floats:
         if target.task != "multiclass" or target.offset is None:
-            return super().solve_intercept(target)
+            return super().solve_intercept(target, rows)
         # Iterative scaling: move each class's score until its predicted share is its observed one.
-        observed, intercept = self.best_constant(target), np.zeros(self.n_outputs)
+        observed, intercept = self.best_constant(target, rows), np.zeros(self.n_outputs)
         for _ in range(100):
-            step = observed - np.log(target.mean(LINKS["softmax"].predict(target.offset.T + intercept).T))
+            step = observed - np.log(rows.mean(LINKS["softmax"].predict(target.offset.T + intercept).T))
             intercept += step - step.mean()
             if np.ptp(step) < 1e-10:
                 break
@@ -77,10 +85,9 @@ class LogLoss(ClassLoss):
 
 
 @dataclass
-class Exponential(ClassLoss):
+class Exponential(ClassLoss, name="exponential"):
     """AdaBoost's loss, for two classes. The raw score is half the log-odds."""
 
-    name = "exponential"
     metric = "exponential"
     tasks = ("binary", "multilabel")
     link = "half_logit"

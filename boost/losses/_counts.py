@@ -5,11 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from boost._core.losses.gradients import Derivatives, Formula
-from boost._data.target import Target
-from boost._links import squeeze
-from boost._typing import Array, Floats
-from boost.losses._base import Objective, require_setting
+from boost._core.losses.gradients import Formula
+from boost._data.target import Target, Task
+from boost._model.outputs import squeeze
+from boost._model.response import Distribution
+from boost._utils.typing import Array, Floats
+from boost.errors import DataError
+from boost.losses._objective import (
+    Aggregator,
+    Differentiate,
+    Objective,
+    PartialSums,
+    require_setting,
+)
 
 MIN_DISPERSION = 1e-6
 
@@ -33,26 +41,29 @@ class LogLinked(Objective):
     def check_target(self, target: Target) -> None:
         target.require(target.y >= 0, f"at least 0 for the {self.name} loss")
 
-    def bind(self, target: Target) -> None:
-        if not target.mean(target.y).all():
-            raise ValueError(f"y is 0 in every row, which the {self.name} loss cannot fit")
+    def bind(self, target: Target, rows: Aggregator) -> None:
+        if not rows.mean(target.y).all():
+            raise DataError(f"is 0 in every row, which the {self.name} loss cannot fit", argument="y")
 
-    def best_constant(self, target: Target) -> Floats:
+    def best_constant(self, target: Target, rows: Aggregator) -> Floats:
         # A fold of a very sparse target can be all zeros.
-        mean = target.mean(target.y)
-        return np.log(np.where(mean > 0, mean, 0.5 / target.n_rows))
+        mean = rows.mean(target.y)
+        return np.log(np.where(mean > 0, mean, 0.5 / rows.n_rows))
 
-    def score(self, target: Target, scores: Floats) -> float:
-        floor = target.memo(repr(self), lambda: target.quick_mean(self.at_best(target.y)))
-        return 2 * float((target.quick_mean(self.excess(target.y, scores)) - floor).mean())
+    def metric_sums(self, target: Target, rows: Aggregator) -> PartialSums:
+        at_best = target.weighted_sums(self.at_best(target.y))[:-1]
+        return lambda scores: np.concatenate([at_best, target.weighted_sums(self.excess(target.y, scores))])
+
+    def metric_value(self, means: Floats) -> float:
+        at_best, excess = means.reshape(2, -1)
+        return 2 * float((excess - at_best).mean())
 
 
 @dataclass
-class Tweedie(LogLinked):
+class Tweedie(LogLinked, name="tweedie"):
     """For amounts that are often exactly 0. The variance goes as the mean to `power`, between 1 and 2."""
 
     power: float = 1.5
-    name = "tweedie"
     metric = "tweedie_deviance"
     formula = Formula.TWEEDIE
     _unit = np.ones((1, 1))
@@ -74,48 +85,51 @@ class Tweedie(LogLinked):
         if self.power == 2:
             target.require(target.y > 0, f"positive for the {self.name} loss; tweedie allows zeros")
 
-    def bind(self, target: Target) -> None:
-        super().bind(target)
+    def bind(self, target: Target, rows: Aggregator) -> None:
+        super().bind(target, rows)
         if self.power > 1:
-            self._unit = target.mean(target.y)[:, None]
+            self._unit = rows.mean(target.y)[:, None]
 
-    def differentiate(self, target: Target, scores: Floats, out: Derivatives) -> None:
+    def differentiator(self, target: Target, rows: Aggregator, threads: int) -> Differentiate:
         """Money has no natural unit, so y is taken relative to its mean: the currency then changes nothing."""
         if self.power == 1:
-            return super().differentiate(target, scores, out)
-        y = target.memo((id(self), "y"), lambda: target.y / self._unit)
-        out.use(Formula.TWEEDIE, y, scores, self.settings(), np.log(self._unit[:, 0]))
+            return super().differentiator(target, rows, threads)
+        y, settings, origins = target.y / self._unit, self.settings(), np.log(self._unit[:, 0])
+        return lambda scores, out: out.use(Formula.TWEEDIE, y, scores, settings, origins)
 
 
 @dataclass
-class Poisson(Tweedie):
+class Poisson(Tweedie, name="poisson"):
     """For counts, whose variance is their mean."""
 
     power: float = field(default=1.0, init=False, repr=False)
-    name = "poisson"
     metric = "poisson_deviance"
+
+    def predicted_distribution(self, task: Task) -> Distribution:
+        return "poisson"
 
 
 @dataclass
-class Gamma(Tweedie):
+class Gamma(Tweedie, name="gamma"):
     """For positive amounts, whose standard deviation goes as their mean."""
 
     power: float = field(default=2.0, init=False, repr=False)
-    name = "gamma"
     metric = "gamma_deviance"
     calibrates = True
 
-    def calibrate(self, target: Target, scores: Floats) -> dict[str, Any]:
+    def calibrate(self, target: Target, rows: Aggregator, scores: Floats) -> dict[str, Any]:
         pearson = (target.y * np.exp(-scores) - 1) ** 2 * target.exposures
-        return {"dispersion": _as_setting(target.peers.exact_sum(pearson) / target.n_rows)}
+        return {"dispersion": _as_setting(rows.sum(pearson) / rows.n_rows)}
+
+    def predicted_distribution(self, task: Task) -> Distribution:
+        return "gamma"
 
 
 @dataclass
-class NegativeBinomial(LogLinked):
+class NegativeBinomial(LogLinked, name="negative_binomial"):
     """For counts with variance mean + `dispersion` * mean². By default the dispersion is estimated."""
 
     dispersion: float | None = None
-    name = "negative_binomial"
     metric = "negative_binomial_deviance"
     calibrates = True
     _dispersion = 1.0
@@ -132,19 +146,22 @@ class NegativeBinomial(LogLinked):
         damping = 1 / (1 + self._dispersion * mean)
         return (mean - y) * damping, mean * (1 + self._dispersion * y) * damping**2
 
-    def bind(self, target: Target) -> None:
-        super().bind(target)
-        poisson = Poisson().bound(target).intercept(target)[:, None]
+    def bind(self, target: Target, rows: Aggregator) -> None:
+        super().bind(target, rows)
+        poisson = Poisson().bound(target, rows).intercept(target, rows)[:, None]
         start = poisson + target.offsets
-        self._dispersion = float(np.mean(self.calibrate(target, start)["dispersion"]))
+        self._dispersion = float(np.mean(self.calibrate(target, rows, start)["dispersion"]))
 
-    def calibrate(self, target: Target, scores: Floats) -> dict[str, Any]:
+    def calibrate(self, target: Target, rows: Aggregator, scores: Floats) -> dict[str, Any]:
         """The variance beyond Poisson's, as a multiple of the squared mean."""
         if self.dispersion is not None:
             return {"dispersion": self.dispersion}
         mean = np.exp(scores)
         beyond = ((target.y - mean) ** 2 * target.exposures - target.y) / mean
-        return {"dispersion": _as_setting(target.peers.exact_sum(beyond) / target.peers.exact_sum(mean))}
+        return {"dispersion": _as_setting(rows.sum(beyond) / rows.sum(mean))}
+
+    def predicted_distribution(self, task: Task) -> Distribution:
+        return "negative_binomial"
 
 
 def _as_setting(dispersions: Floats) -> Any:

@@ -1,35 +1,38 @@
 """Adapt the user's own loss to the boosting loop."""
 
-from collections.abc import Callable
 from typing import Any, get_args
 
 import numpy as np
 
 from boost._core.losses.gradients import Derivatives
 from boost._data.arguments import require
-from boost._data.target import Target
-from boost._links import LINKS, squeeze
-from boost._response import Task
-from boost._typing import Array, Floats
-from boost.losses._base import Loss, Objective
+from boost._data.target import Target, Task
+from boost._model.outputs import LINKS, LinkName, Outputs, squeeze
+from boost._utils.typing import Array, Floats
+from boost.losses._base import Loss, LossFunction
 from boost.losses._classes import LogLoss
 from boost.losses._numerical import find_roots, numerical_gradient
+from boost.losses._objective import Aggregator, Differentiate, Objective, PartialSums, SolveLeaves
 
-DEFAULT_LINKS = {"binary": "logit", "multilabel": "logit", "multiclass": "softmax", "survival": "log"}
-# Where the loss bends the wrong way, a row counts with at least this share of the mean curvature.
-CONCAVE_FLOOR = 0.1
+DEFAULT_LINKS: dict[Task, LinkName] = {
+    "binary": "logit",
+    "multilabel": "logit",
+    "multiclass": "softmax",
+    "survival": "log",
+}
+# A row counts with at least this share of the mean curvature, if the loss bends the wrong way or is flat somewhere.
+CONCAVE_FLOOR, FLAT_FLOOR = 0.1, 1e-6
 PATH_POINTS = 8
 
 
-class Custom(Objective):
+class Custom(Objective, name="custom"):
     """A function `(y, raw) -> gradient` or `-> (gradient, hessian)`, or a subclass of Loss."""
 
-    name = "custom"
     metric = "loss"
     tasks = get_args(Task)
     thread_safe = False
 
-    def __init__(self, loss: Loss | Callable[[Floats, Floats], Any]) -> None:
+    def __init__(self, loss: Loss | LossFunction) -> None:
         self.loss = loss
         self.origin = np.zeros(1)
 
@@ -60,66 +63,65 @@ class Custom(Objective):
         gradient, hessian = result if is_pair else (result, 1.0)
         return _shaped(gradient, raw, "gradient"), _shaped(hessian, raw, "hessian")
 
-    def shape(self, target: Target) -> tuple[int, str]:
+    def outputs_for(self, target: Target) -> Outputs:
         link = getattr(self.loss, "link", None) or DEFAULT_LINKS.get(target.task, "identity")
         if link not in LINKS:
             raise ValueError(f"the loss's link must be one of {', '.join(LINKS)}, not {link!r}")
-        return target.n_classes if target.task == "multiclass" else super().shape(target)[0], link
+        n_outputs = target.n_classes if target.task == "multiclass" else len(super().outputs_for(target).roles)
+        return Outputs.alike(link, n_outputs)
 
-    def bind(self, target: Target) -> None:
-        self.origin = self.intercept(target)
+    def bind(self, target: Target, rows: Aggregator) -> None:
+        self.origin = self.intercept(target, rows)
         scores = self.origin[:, None] + target.offsets
         _, hessian = self._checked_derivatives(target, scores)
         # Mostly flat or concave, or with less curvature in all than one leaf needs: Newton steps mean nothing.
         self.solves_leaves = self.noisy_leaves = bool(
-            target.mean(hessian > 0).mean() < 0.5 or target.peers.exact_sum(np.abs(hessian)).sum() < 1
+            rows.mean(hessian > 0).mean() < 0.5 or rows.sum(np.abs(hessian)).sum() < 1
         )
 
-    def intercept(self, target: Target) -> Floats:
+    def intercept(self, target: Target, rows: Aggregator) -> Floats:
         if target.task == "multiclass":
-            return LogLoss().bound(target).intercept(target)
-        return self.solve_intercept(target)
+            return LogLoss().bound(target, rows).intercept(target, rows)
+        return self.solve_intercept(target, rows)
 
-    def differentiate(self, target: Target, scores: Floats, out: Derivatives) -> None:
-        gradient, hessian = self._checked_derivatives(target, scores)
-        if self.solves_leaves:
-            hessian = np.ones(1)
-        elif (lowest := -target.peers.max(-hessian.min(initial=1))) <= 0:
-            floor = target.mean(np.abs(hessian)).mean() * (CONCAVE_FLOOR if lowest < 0 else 1e-6)
-            hessian = np.maximum(np.abs(hessian), floor)
-        out.gradient[:] = gradient
-        np.maximum(hessian, 1e-30, out=out.hessian, casting="same_kind")
+    def differentiator(self, target: Target, rows: Aggregator, threads: int) -> Differentiate:
+        def differentiate(scores: Floats, out: Derivatives) -> None:
+            gradient, hessian = self._checked_derivatives(target, scores)
+            if self.solves_leaves:
+                hessian = np.ones(1)
+            elif (lowest := rows.min(hessian)) <= 0:
+                floor = rows.mean(np.abs(hessian)).mean() * (CONCAVE_FLOOR if lowest < 0 else FLAT_FLOOR)
+                hessian = np.maximum(np.abs(hessian), floor)
+            out.gradient[:] = gradient
+            np.maximum(hessian, 1e-30, out=out.hessian, casting="same_kind")
 
-    def leaf_values(
-        self,
-        target: Target,
-        scores: Floats,
-        output: int,
-        weight: Floats | None,
-        leaves: Array,
-        n_nodes: int,
-        threads: int,
-    ) -> Floats:
-        y, moved = squeeze(target.y.T), scores.copy()
+        return differentiate
 
-        def slope(steps: Floats) -> Floats:
-            moved[output] = scores[output] + steps[leaves]
-            gradient = np.atleast_2d(self.gradient(y, squeeze(moved.T)).T)[output]
-            weighted = gradient if weight is None else gradient * weight
-            return target.peers.exact_sum(weighted, lambda part: np.bincount(leaves, part, n_nodes))
+    def leaf_solver(self, target: Target, rows: Aggregator, threads: int) -> SolveLeaves:
+        y = squeeze(target.y.T)
 
-        return find_roots(slope, n_nodes, tolerance=1e-2)
+        def line_search(scores: Floats, output: int, weight: Floats | None, leaves: Array, n_nodes: int) -> Floats:
+            moved = scores.copy()
 
-    def score(self, target: Target, scores: Floats) -> float:
+            def slope(steps: Floats) -> Floats:
+                moved[output] = scores[output] + steps[leaves]
+                gradient = np.atleast_2d(self.gradient(y, squeeze(moved.T)).T)[output]
+                return rows.sum_by(gradient if weight is None else gradient * weight, leaves, n_nodes)
+
+            return find_roots(slope, n_nodes, tolerance=1e-2)
+
+        return line_search
+
+    def metric_sums(self, target: Target, rows: Aggregator) -> PartialSums:
         """All rows at once, since the user's rows may depend on each other."""
-        return float(target.quick_mean(self.value(squeeze(target.y.T), squeeze(scores.T)).T).mean())
+        return lambda scores: target.weighted_sums(self.value(squeeze(target.y.T), squeeze(scores.T)).T)
 
-    def regret(self, score: float, best: float, target: Target, best_scores: Floats) -> float:
+    def regret(self, value: float, best: float, target: Target, rows: Aggregator, best_scores: Floats) -> float:
         """The loss may include any constant, so the dispersion of its gradients stands in for its size."""
         gradient, hessian = self._checked_derivatives(target, best_scores)
         if self.solves_leaves:
-            return (score - best) / max(abs(best), 1e-300)
-        return (score - best) / max(target.mean(gradient**2).sum() / target.mean(np.abs(hessian)).sum(), 1e-300)
+            return (value - best) / max(abs(best), 1e-300)
+        return (value - best) / max(rows.mean(gradient**2).sum() / rows.mean(np.abs(hessian)).sum(), 1e-300)
 
     def _checked_derivatives(self, target: Target, scores: Floats) -> tuple[Array, Array]:
         gradient, hessian = (part.T for part in self.derivatives(squeeze(target.y.T), squeeze(scores.T)))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from boost._typing import Floats
+from boost._utils.typing import Floats
 
 RowFunction = Callable[[Floats, Floats], Floats]  # of y and raw
 # Relative steps that balance a central difference's truncation against its rounding.

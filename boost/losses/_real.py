@@ -2,39 +2,50 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from boost._core.losses.gradients import Derivatives, Formula
-from boost._core.losses.leaf_solvers import LeafSolver, Location
-from boost._data.target import Target
-from boost._typing import Array, Floats
-from boost.losses._base import Objective, require_setting
+from boost._core.losses.leaf_solvers import Location
+from boost._data.target import Target, Task
+from boost._model.outputs import Outputs
+from boost._model.response import Distribution
+from boost._utils.typing import Array, Floats
+from boost.errors import DataError
+from boost.losses._objective import (
+    Aggregator,
+    Differentiate,
+    LogLikelihood,
+    Objective,
+    PartialSums,
+    SolveLeaves,
+    require_setting,
+)
 
 # Huber's choice, 95% efficient for normal errors, in units of the median absolute deviation.
 DELTA_PER_MAD = 1.345 * 1.4826
+# How far a row's log standard deviation may fall below that of the whole target.
+MAX_LOG_SHRINKAGE = 12
 
 
 @dataclass
-class SquaredError(Objective):
+class SquaredError(Objective, name="squared_error"):
     """Half the squared error: predicts the mean."""
 
-    name = "squared_error"
     metric = "rmse"
     formula = Formula.SQUARED_ERROR
 
     def value(self, y: Floats, raw: Floats) -> Floats:
         return (y - raw) ** 2 / 2
 
-    def intercept(self, target: Target) -> Floats:
-        return target.mean(residuals(target))
+    def intercept(self, target: Target, rows: Aggregator) -> Floats:
+        return rows.mean(residuals(target))
 
-    def score(self, target: Target, scores: Floats) -> float:
-        return float(np.sqrt(2 * super().score(target, scores)))
+    def metric_value(self, means: Floats) -> float:
+        return float(np.sqrt(2 * means[0]))
 
-    def regret(self, score: float, best: float, target: Target, best_scores: Floats) -> float:
-        return ((score / max(best, 1e-300)) ** 2 - 1) / 2
+    def regret(self, value: float, best: float, target: Target, rows: Aggregator, best_scores: Floats) -> float:
+        return ((value / max(best, 1e-300)) ** 2 - 1) / 2
 
 
 class SolvedLoss(Objective):
@@ -44,36 +55,27 @@ class SolvedLoss(Objective):
     solves_leaves = noisy_leaves = True
     exact_hessian = False
 
-    def intercept(self, target: Target) -> Floats:
+    def intercept(self, target: Target, rows: Aggregator) -> Floats:
         base = np.zeros((self.n_outputs, len(target))) if target.offset is None else target.offset
-        root = np.zeros(len(target), np.int32)
-        return np.array([self.leaf_values(target, base, k, target.weight, root, 1, 1)[0] for k in range(len(base))])
+        solve, root = self.leaf_solver(target, rows, threads=1), np.zeros(len(target), np.int32)
+        return np.array([solve(base, output, target.weight, root, 1)[0] for output in range(len(base))])
 
-    def leaf_values(
-        self,
-        target: Target,
-        scores: Floats,
-        output: int,
-        weight: Floats | None,
-        leaves: Array,
-        n_nodes: int,
-        threads: int,
-    ) -> Floats:
-        # A quantile is no sum, so among peers each row's residual has to travel.
-        join, settings = target.join, self.settings()
-        solver = target.memo(LeafSolver, lambda: LeafSolver(target.n_rows))
-        residual, setting = join(target.y[output % len(target.y)] - scores[output]), settings[output % len(settings)]
-        return solver.solve(
-            self.location, setting, residual, None if weight is None else join(weight), join(leaves), n_nodes, threads
-        )
+    def leaf_solver(self, target: Target, rows: Aggregator, threads: int) -> SolveLeaves:
+        locate, settings = rows.locator(self.location, threads), self.settings()
+
+        def solve(scores: Floats, output: int, weight: Floats | None, leaves: Array, n_nodes: int) -> Floats:
+            # There is a column of y for each output and one setting, or the other way round.
+            residual = target.y[output % len(target.y)] - scores[output]
+            return locate(settings[output % len(settings)], residual, weight, leaves, n_nodes)
+
+        return solve
 
 
 @dataclass
-class Quantile(SolvedLoss):
+class Quantile(SolvedLoss, name="quantile"):
     """The pinball loss: predicts a quantile or, given several rising `levels`, a column for each."""
 
     levels: float | Sequence[float] = 0.5
-    name = "quantile"
     metric = "pinball"
     formula = Formula.PINBALL
     location = Location.QUANTILE
@@ -92,31 +94,25 @@ class Quantile(SolvedLoss):
 
     def check_target(self, target: Target) -> None:
         if len(self.settings()) > 1 and len(target.y) > 1:
-            raise ValueError("several quantile levels need y to be a single column")
+            raise DataError("must be a single column for several quantile levels", argument="y")
 
-    def shape(self, target: Target) -> tuple[int, str]:
-        return (len(self.settings()), "sorted") if len(self.settings()) > 1 else super().shape(target)
+    def outputs_for(self, target: Target) -> Outputs:
+        n_levels = len(self.settings())
+        return Outputs.alike(self.link, n_levels, "quantile") if n_levels > 1 else super().outputs_for(target)
 
-    def score(self, target: Target, scores: Floats) -> float:
-        crossed = self.link == "sorted" and np.any(scores[1:] < scores[:-1], axis=0)
-        if np.any(crossed):
-            scores = scores.copy()
-            scores[:, crossed] = np.sort(scores[:, crossed], axis=0)
-        return super().score(target, scores)
+    def metric_sums(self, target: Target, rows: Aggregator) -> PartialSums:
+        sums = super().metric_sums(target, rows)
+        return (lambda scores: sums(_uncrossed(scores))) if "quantile" in self.outputs.roles else sums
 
-    def described(self) -> dict[str, Any]:
-        return {"levels": self.settings().tolist()}
-
-    def held_out_bias(self, target: Target, scores: Floats) -> Floats:
+    def held_out_bias(self, target: Target, rows: Aggregator, scores: Floats) -> Floats:
         """Trees draw every quantile toward the training rows, so bands come out too narrow for new ones."""
-        return self.intercept(replace(target, offset=scores))
+        return self.intercept(replace(target, offset=scores), rows)
 
 
 @dataclass
-class AbsoluteError(SolvedLoss):
+class AbsoluteError(SolvedLoss, name="absolute_error"):
     """Half the absolute error: predicts the median."""
 
-    name = "absolute_error"
     metric = "mae"
     formula = Formula.PINBALL
     location = Location.QUANTILE
@@ -127,19 +123,18 @@ class AbsoluteError(SolvedLoss):
     def value(self, y: Floats, raw: Floats) -> Floats:
         return np.abs(y - raw) / 2
 
-    def score(self, target: Target, scores: Floats) -> float:
-        return 2 * super().score(target, scores)
+    def metric_value(self, means: Floats) -> float:
+        return 2 * float(means[0])
 
 
 @dataclass
-class Huber(SolvedLoss):
+class Huber(SolvedLoss, name="huber"):
     """Squared error up to `delta` and absolute error beyond: a mean that outliers cannot drag far.
 
     By default `delta` is 1.345 robust standard deviations of the residuals from the best constant.
     """
 
     delta: float | None = None
-    name = "huber"
     metric = "huber"
     location = Location.HUBER
     _deltas = np.ones(1)
@@ -158,25 +153,21 @@ class Huber(SolvedLoss):
     def derivatives(self, y: Floats, raw: Floats) -> tuple[Array, Array]:
         return np.clip(raw - y, -self.settings(), self.settings()), np.ones(raw.shape, np.float32)
 
-    def bind(self, target: Target) -> None:
+    def bind(self, target: Target, rows: Aggregator) -> None:
         if self.delta is None:
-            median = AbsoluteError().bound(target)
-            deviation = np.abs(residuals(target) - median.intercept(target)[:, None])
-            typical = median.intercept(
-                Target("regression", deviation, weight=target.weight, ids=target.ids, peers=target.peers)
-            )
+            median = AbsoluteError().bound(target, rows)
+            deviation = np.abs(residuals(target) - median.intercept(target, rows)[:, None])
+            typical = median.intercept(replace(target, y=deviation, offset=None), rows)
             # If most rows share one value, the median deviation is 0 and says nothing of the scale.
-            typical = np.where(typical > 0, typical, target.mean(deviation))
+            typical = np.where(typical > 0, typical, rows.mean(deviation))
             self._deltas = DELTA_PER_MAD * np.where(typical > 0, typical, 1)
 
 
 @dataclass
-class Normal(Objective):
+class Normal(LogLikelihood, name="normal"):
     """The normal likelihood. The two raw scores are the mean and the log of the standard deviation."""
 
-    name = "normal"
     metric = "normal_nll"
-    link = "first"
     exact_hessian = False  # the Fisher information, which is always positive
     noisy_leaves = True
     _variance = 1.0
@@ -191,31 +182,45 @@ class Normal(Objective):
 
     def check_target(self, target: Target) -> None:
         if len(target.y) != 1:
-            raise ValueError("the normal loss needs y to be a single column")
+            raise DataError("must be a single column for the normal loss", argument="y")
 
-    def shape(self, target: Target) -> tuple[int, str]:
-        return 2, self.link
+    def outputs_for(self, target: Target) -> Outputs:
+        return Outputs(self.link, ("prediction", "log_scale"))
 
-    def bind(self, target: Target) -> None:
-        self._variance = float(np.exp(2 * self.intercept(target)[1]))
+    def predicted_distribution(self, task: Task) -> Distribution:
+        return "normal"
 
-    def intercept(self, target: Target) -> Floats:
+    def bind(self, target: Target, rows: Aggregator) -> None:
+        self._variance = float(np.exp(2 * self.intercept(target, rows)[1]))
+
+    def intercept(self, target: Target, rows: Aggregator) -> Floats:
         error = residuals(target)[0]
-        mean = target.mean(error)
+        mean = rows.mean(error)
         spread = 1.0 if target.offset is None else np.exp(target.offset[1])
-        return np.array([mean, np.log(target.mean(((error - mean) / spread) ** 2) or 1e-30) / 2])
+        return np.array([mean, np.log(rows.mean(((error - mean) / spread) ** 2) or 1e-30) / 2])
 
-    def differentiate(self, target: Target, scores: Floats, out: Derivatives) -> None:
-        gradient, hessian = (part.T for part in self.derivatives(target.y[0], np.clip(scores, *self._range()).T))
-        # Precisions relative to their mean leave the regularisers worth a typical row, in any unit of y.
-        unit = target.mean(hessian[0])
-        out.gradient[0], out.hessian[0] = gradient[0] / unit, hessian[0] / unit
-        # A Fisher step on log(sd) grows with the squared error, and would overshoot after an outlier.
-        out.gradient[1], out.hessian[1] = gradient[1], np.maximum(hessian[1], 1 - gradient[1])
+    def differentiator(self, target: Target, rows: Aggregator, threads: int) -> Differentiate:
+        # Rows fitted exactly would drive their spread to 0 and take over the mean's trees.
+        lowest = np.array([[-np.inf], [np.log(self._variance) / 2 - MAX_LOG_SHRINKAGE]])
 
-    def _range(self) -> tuple[Floats, Floats]:
-        """Rows fitted exactly would drive their spread to 0 and take over the mean's trees."""
-        return np.array([[-np.inf], [np.log(self._variance) / 2 - 12]]), np.full((2, 1), np.inf)
+        def differentiate(scores: Floats, out: Derivatives) -> None:
+            gradient, hessian = (part.T for part in self.derivatives(target.y[0], np.maximum(scores, lowest).T))
+            # Precisions relative to their mean leave the regularisers worth a typical row, in any unit of y.
+            unit = rows.mean(hessian[0])
+            out.gradient[0], out.hessian[0] = gradient[0] / unit, hessian[0] / unit
+            # A Fisher step on log(sd) grows with the squared error, and would overshoot after an outlier.
+            out.gradient[1], out.hessian[1] = gradient[1], np.maximum(hessian[1], 1 - gradient[1])
+
+        return differentiate
+
+
+def _uncrossed(quantiles: Floats) -> Floats:
+    """Sorted as predictions are. Few rows cross, so only those are touched."""
+    crossed = np.any(quantiles[1:] < quantiles[:-1], axis=0)
+    if crossed.any():
+        quantiles = quantiles.copy()
+        quantiles[:, crossed] = np.sort(quantiles[:, crossed], axis=0)
+    return quantiles
 
 
 def residuals(target: Target) -> Floats:

@@ -2,16 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-import scipy  # which imports its parts on first use
 
 from boost._core.losses.gradients import Derivatives
-from boost._data.target import Target
-from boost._peers import ALONE, Peers
-from boost._typing import Array, Floats
-from boost.losses._base import Objective, require_setting
+from boost._data.target import Target, Task
+from boost._model.outputs import Outputs
+from boost._model.response import AFT_DISTRIBUTIONS, Distribution
+from boost._utils.typing import Array, Floats
+from boost.errors import DataError
+from boost.losses._objective import (
+    Aggregator,
+    Differentiate,
+    LogLikelihood,
+    PartialSums,
+    require_setting,
+)
 
 Curve = Callable[[Floats], Floats]
 
@@ -25,10 +32,16 @@ class ErrorLaw(NamedTuple):
     bend: Curve
 
 
+def _normal_log_survival(z: Floats) -> Floats:
+    from scipy.special import log_ndtr  # here, since importing a loss should not cost the import of SciPy
+
+    return np.asarray(log_ndtr(-z))
+
+
 LAWS = {
     "normal": ErrorLaw(
         lambda z: -(z**2 + np.log(2 * np.pi)) / 2,
-        lambda z: scipy.special.log_ndtr(-z),
+        _normal_log_survival,
         np.negative,
         lambda z: 0 * z - 1,
     ),
@@ -43,12 +56,12 @@ LAWS = {
 
 
 class LogTimes:
-    """Rows by kind of censoring, with their log times."""
+    """Rows by kind of censoring, with their log times. `first_time` is the earliest that is positive."""
 
-    def __init__(self, y: Floats, peers: Peers = ALONE) -> None:
+    def __init__(self, y: Floats, first_time: float) -> None:
         lower, upper = y
         # An event at time 0 happened at some time before the first that the clock could tell from 0.
-        upper = np.where(upper == 0, -peers.max(-y[y > 0].min(initial=np.inf)), upper)
+        upper = np.where(upper == 0, first_time, upper)
         self.n_rows = len(lower)
         self.seen = np.flatnonzero(lower == upper)
         self.open = np.flatnonzero(np.isinf(upper) & (lower > 0))
@@ -59,16 +72,15 @@ class LogTimes:
 
 
 @dataclass
-class AFT(Objective):
+class AFT(LogLikelihood, name="aft"):
     """Accelerated failure time: log(time) = raw + scale * error. Predicts exp(raw), in the unit of y.
 
     The error's `distribution` is "normal", "logistic" or "extreme", which make times log-normal, log-logistic
     or Weibull. By default `scale` is estimated.
     """
 
-    distribution: str = "normal"
+    distribution: Literal["normal", "logistic", "extreme"] = "normal"
     scale: float | None = None
-    name = "aft"
     metric = "aft_nll"
     tasks = ("survival",)
     link = "log"
@@ -81,46 +93,57 @@ class AFT(Objective):
         self._scale = self.scale or 1.0
 
     def value(self, y: Floats, raw: Floats) -> Floats:
-        return self._likelihood(LogTimes(y.T), raw, self._scale)[0]
+        return self._likelihood(LogTimes(y.T, y[y > 0].min(initial=np.inf)), raw, self._scale)[0]
 
     def derivatives(self, y: Floats, raw: Floats) -> tuple[Array, Array]:
-        _, gradient, hessian = self._likelihood(LogTimes(y.T), raw, self._scale)
+        _, gradient, hessian = self._likelihood(LogTimes(y.T, y[y > 0].min(initial=np.inf)), raw, self._scale)
         return gradient, hessian
 
-    def bind(self, target: Target) -> None:
-        if not target.mean(np.isfinite(target.y[1])) or not target.mean(target.y[0]):
-            raise ValueError("y and event must hold at least one event and one positive time")
-        self._scale = self.scale or self._fit(target, target.offsets[0])[1]
+    def bind(self, target: Target, rows: Aggregator) -> None:
+        if not rows.mean(np.isfinite(target.y[1])) or not rows.mean(target.y[0]):
+            raise DataError("and event must hold at least one event and one positive time", argument="y")
+        self._scale = self.scale or self._fit(target, rows, target.offsets[0])[1]
 
-    def intercept(self, target: Target) -> Floats:
-        return np.array([replace(self, scale=self._scale)._fit(target, target.offsets[0])[0]])
+    def intercept(self, target: Target, rows: Aggregator) -> Floats:
+        return np.array([replace(self, scale=self._scale)._fit(target, rows, target.offsets[0])[0]])
 
-    def differentiate(self, target: Target, scores: Floats, out: Derivatives) -> None:
-        _, gradient, hessian = self._likelihood(_log_times(target), scores[0], self._scale)
-        # In units of the scale, an event under the normal law has the Hessian 1 of squared error.
-        out.gradient[0], out.hessian[0] = gradient * self._scale**2, np.maximum(hessian * self._scale**2, 1e-6)
+    def differentiator(self, target: Target, rows: Aggregator, threads: int) -> Differentiate:
+        times = _log_times(target, rows)
 
-    def score(self, target: Target, scores: Floats) -> float:
-        return float(target.quick_mean(self._likelihood(_log_times(target), scores[0], self._scale)[0]))
+        def differentiate(scores: Floats, out: Derivatives) -> None:
+            _, gradient, hessian = self._likelihood(times, scores[0], self._scale)
+            # In units of the scale, an event under the normal law has the Hessian 1 of squared error.
+            out.gradient[0], out.hessian[0] = gradient * self._scale**2, np.maximum(hessian * self._scale**2, 1e-6)
 
-    def calibrate(self, target: Target, scores: Floats) -> dict[str, Any]:
-        return {"distribution": self.distribution, "scale": self.scale or self._fit(target, scores[0], shift=False)[1]}
+        return differentiate
 
-    def _fit(self, target: Target, base: Floats, shift: bool = True) -> tuple[float, float]:
+    def metric_sums(self, target: Target, rows: Aggregator) -> PartialSums:
+        times = _log_times(target, rows)
+        return lambda scores: target.weighted_sums(self._likelihood(times, scores[0], self._scale)[0])
+
+    def calibrate(self, target: Target, rows: Aggregator, scores: Floats) -> dict[str, Any]:
+        return {"scale": self.scale or self._fit(target, rows, scores[0], shift=False)[1]}
+
+    def predicted_distribution(self, task: Task) -> Distribution:
+        return AFT_DISTRIBUTIONS[self.distribution]
+
+    def _fit(self, target: Target, rows: Aggregator, base: Floats, shift: bool = True) -> tuple[float, float]:
         """The shift of the scores and the scale, whichever are free, that make the times most likely."""
-        times = _log_times(target)
+        from scipy.optimize import minimize
+
+        times = _log_times(target, rows)
         residual = times.lower - base
-        centre = target.mean(residual)
-        spread = np.sqrt(target.mean((residual - centre) ** 2))
+        centre = rows.mean(residual)
+        spread = np.sqrt(rows.mean((residual - centre) ** 2))
         start = np.array([centre * shift, np.log(self.scale or max(0.1, spread))])
 
         def loss(point: Floats) -> tuple[float, Floats]:
             value, gradient, _ = self._likelihood(times, base + point[0], np.exp(point[1]))
             wider = value if self.scale else self._likelihood(times, base + point[0], np.exp(point[1] + 1e-6))[0]
-            return target.mean(value), np.array([target.mean(gradient) * shift, target.mean(wider - value) / 1e-6])
+            return rows.mean(value), np.array([rows.mean(gradient) * shift, rows.mean(wider - value) / 1e-6])
 
         bounds = [(start[0] - 20, start[0] + 20), (min(start[1], -5), start[1] + 5)]
-        found = scipy.optimize.minimize(loss, start, jac=True, method="SLSQP", bounds=bounds, tol=1e-9).x
+        found = minimize(loss, start, jac=True, method="SLSQP", bounds=bounds, tol=1e-9).x
         return float(found[0]), float(np.exp(found[1]))
 
     def _likelihood(self, times: LogTimes, raw: Floats, scale: float) -> tuple[Floats, Floats, Floats]:
@@ -167,16 +190,15 @@ class RiskSets:
 
 
 @dataclass
-class Cox(Objective):
+class Cox(LogLikelihood, name="cox"):
     """Cox's partial likelihood, with Breslow's handling of ties. Predicts the hazard ratio: higher is sooner."""
 
-    name = "cox"
     metric = "cox_nll"
     tasks = ("survival",)
     link = "log"
     calibrates = True
     calibrates_on_held_out = False  # a baseline hazard is no spread, and needs every event
-    rises_with_y = False
+    needs_all_rows = True
     max_delta_step = 1.0
 
     def value(self, y: Floats, raw: Floats) -> Floats:
@@ -189,24 +211,36 @@ class Cox(Objective):
         valid = (target.y[0] == target.y[1]) | np.isinf(target.y[1])
         target.require(valid, "an exact or a right-censored time for the cox loss; aft takes intervals")
 
-    def bind(self, target: Target) -> None:
-        if not np.isfinite(target.y[1]).any():
-            raise ValueError("event is 0 in every row, which leaves nothing to learn")
+    def outputs_for(self, target: Target) -> Outputs:
+        return Outputs(self.link, ("risk",))
 
-    def intercept(self, target: Target) -> Floats:
+    def bind(self, target: Target, rows: Aggregator) -> None:
+        if not np.isfinite(target.y[1]).any():
+            raise DataError("is 0 in every row, which leaves nothing to learn", argument="event")
+
+    def intercept(self, target: Target, rows: Aggregator) -> Floats:
         return np.zeros(1)
 
-    def differentiate(self, target: Target, scores: Floats, out: Derivatives) -> None:
-        gradient, hessian = self._derivatives(_risk_sets(target), scores[0])
-        out.gradient[0], out.hessian[0] = gradient, np.maximum(hessian, 1e-16)
+    def differentiator(self, target: Target, rows: Aggregator, threads: int) -> Differentiate:
+        sets = RiskSets(target.y, target.weights)
 
-    def score(self, target: Target, scores: Floats) -> float:
-        return float(target.quick_mean(self._values(_risk_sets(target), scores[0])))
+        def differentiate(scores: Floats, out: Derivatives) -> None:
+            gradient, hessian = self._derivatives(sets, scores[0])
+            out.gradient[0], out.hessian[0] = gradient, np.maximum(hessian, 1e-16)
 
-    def calibrate(self, target: Target, scores: Floats) -> dict[str, Any]:
-        sets = _risk_sets(target)
+        return differentiate
+
+    def metric_sums(self, target: Target, rows: Aggregator) -> PartialSums:
+        sets = RiskSets(target.y, target.weights)
+        return lambda scores: target.weighted_sums(self._values(sets, scores[0]))
+
+    def calibrate(self, target: Target, rows: Aggregator, scores: Floats) -> dict[str, Any]:
+        sets = RiskSets(target.y, target.weights)
         hazard = (sets.events / sets.at_risk(np.exp(scores[0]))).cumsum()
         return {"times": sets.times.tolist(), "hazard": hazard.tolist()}
+
+    def predicted_distribution(self, task: Task) -> Distribution:
+        return "proportional_hazards"
 
     def _values(self, sets: RiskSets, raw: Floats) -> Floats:
         at_risk = np.concatenate([[1], sets.at_risk(np.exp(raw)) / sets.weight.mean()])
@@ -219,9 +253,5 @@ class Cox(Objective):
         return expected - sets.event, expected - sets.weight * risk**2 * sets.so_far(sets.events / at_risk**2)
 
 
-def _log_times(target: Target) -> LogTimes:
-    return target.memo(LogTimes, lambda: LogTimes(target.y, target.peers))
-
-
-def _risk_sets(target: Target) -> RiskSets:
-    return target.memo(RiskSets, lambda: RiskSets(target.y, target.weights))
+def _log_times(target: Target, rows: Aggregator) -> LogTimes:
+    return LogTimes(target.y, rows.min(np.where(target.y > 0, target.y, np.inf)))

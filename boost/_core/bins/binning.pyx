@@ -1,4 +1,4 @@
-"""The passes over the rows that turn numbers into bins. `_train/bins.py` decides where the edges go."""
+"""The passes over the rows that turn numbers into bins. `_features/bin_edges.py` decides where the edges go."""
 import numpy as np
 
 cimport cython
@@ -10,7 +10,8 @@ from libc.string cimport memcpy
 from boost._core.bins.columns cimport Columns, Tile, open_tile
 from boost._core.bins.edge_index cimport EdgeIndex
 from boost._core.intrinsics cimport double_bits
-from boost._core.kernels cimport TILE_ROWS, simd
+from boost._core.kernel_table cimport TILE_ROWS
+from boost._core.kernels cimport simd
 from boost._core.parallel cimport ceil_div, run_tasks
 
 cdef enum:
@@ -18,13 +19,25 @@ cdef enum:
     COLUMNS_PER_TASK = 16
     # While a column has shown no more values than this, comparing with each is quicker than hashing.
     FEW_VALUES = 8
+    BYTE_CODES = 256
+
+cdef struct CountingPass:
+    void* counter
+    void* columns
+
+cdef struct BinningPass:
+    void* index
+    void* columns
+    uint8_t* codes  # one feature after another
+    Py_ssize_t feature_stride
+    bint wide
+    uint8_t* has_missing
 
 
 @cython.final
-cdef class Census:
+cdef class ValueCounter:
     """Count each column's distinct values, giving up on a column once it has more than `limit`."""
 
-    cdef Columns columns
     cdef Py_ssize_t limit, width
     cdef int slot_bits, threads
     cdef double[:, ::1] values
@@ -42,9 +55,9 @@ cdef class Census:
 
     def add(self, Columns columns):
         """Count some of the `n_rows` rows."""
-        self.columns = columns
+        cdef CountingPass arguments = CountingPass(<void*>self, <void*>columns)
         with nogil:
-            run_tasks(count_columns, <void*>self, ceil_div(columns.n_columns, self.width), self.threads)
+            run_tasks(count_columns, &arguments, ceil_div(columns.n_columns, self.width), self.threads)
 
     def distinct(self, Py_ssize_t column):
         """The column's values in order and how often each occurs, or None past the limit. NaN is left out."""
@@ -56,15 +69,15 @@ cdef class Census:
         order = values.argsort()
         return values[order], counts[filled[order]]
 
-    cdef void count(self, Py_ssize_t first) noexcept nogil:
+    cdef void count(self, Columns columns, Py_ssize_t task) noexcept nogil:
         cdef Tile tile
         cdef const double* values
-        cdef Py_ssize_t batch, column
-        for batch in range(ceil_div(self.columns.n_rows, TILE_ROWS)):
-            open_tile(&tile, batch * TILE_ROWS, self.columns.n_rows)
-            for column in range(first, min(first + self.width, self.columns.n_columns)):
+        cdef Py_ssize_t batch, column, first = task * self.width
+        for batch in range(ceil_div(columns.n_rows, TILE_ROWS)):
+            open_tile(&tile, batch * TILE_ROWS, columns.n_rows)
+            for column in range(first, min(first + self.width, columns.n_columns)):
                 if self.n_distinct[column] <= self.limit:
-                    values = self.columns.read(column, &tile)
+                    values = columns.read(column, &tile)
                     if self.n_distinct[column] > FEW_VALUES or not self.count_known(column, values, tile.n):
                         self.insert(column, values, tile.n)
 
@@ -77,9 +90,11 @@ cdef class Census:
             counts[n_tried] = simd.count_equal(tile, n, self.values[column, slots[n_tried]])
             n_left -= counts[n_tried]
             n_tried += 1
-        for index in range(0 if n_left else n_tried):
+        if n_left:
+            return False
+        for index in range(n_tried):
             self.counts[column, slots[index]] += counts[index]
-        return n_left == 0
+        return True
 
     cdef void insert(self, Py_ssize_t column, const double* tile, Py_ssize_t n) noexcept nogil:
         cdef double* values = &self.values[column, 0]
@@ -106,8 +121,9 @@ cdef class Census:
             counts[slot] += 1
 
 
-cdef void count_columns(void* census, Py_ssize_t index, int _thread) noexcept nogil:
-    (<Census>census).count(index * (<Census>census).width)
+cdef void count_columns(void* context, Py_ssize_t task, int _thread) noexcept nogil:
+    cdef const CountingPass* arguments = <CountingPass*>context
+    (<ValueCounter>arguments.counter).count(<Columns>arguments.columns, task)
 
 
 def read_columns(Columns columns, const Py_ssize_t[::1] which):
@@ -161,7 +177,8 @@ cdef Py_ssize_t fill_edges(const double* values, const int64_t* counts, Py_ssize
     A value too frequent to share a bin gets its own, and the other bins are spread over what is left.
     """
     # Where values must share bins anyway, leaving a code for missing ones keeps 256 bins within a byte.
-    max_bins -= max_bins == 256 < n
+    if max_bins == BYTE_CODES and n > BYTE_CODES:
+        max_bins -= 1
     cdef Py_ssize_t i, n_edges = 0, light_bins = max_bins
     cdef double light_rows = 0, filled = 0
     cdef bint close
@@ -198,47 +215,40 @@ cdef inline double midway(double low, double high) noexcept nogil:
     return edge if low <= edge < high else low
 
 
-@cython.final
-cdef class Binner:
-    """Assign bins: bin b holds edges[b - 1] < x <= edges[b], and the code after the last bin is NaN."""
+def assign_bins(EdgeIndex index, Columns columns, codes, int threads):
+    """Write the rows' bins to `codes`, of shape (features, rows), and return which features had a NaN.
 
-    cdef EdgeIndex index
-    cdef Columns columns
-    cdef uint8_t[:, ::1] out
-    cdef uint8_t[::1] has_missing
-    cdef bint wide
-
-    def __init__(self, edges):
-        self.index = EdgeIndex(edges)
-
-    def assign(self, Columns columns, dtype, int threads):
-        """The bins of all rows, one feature to a row of the result, and which features had a NaN."""
-        bins = np.empty((columns.n_columns, columns.n_rows), dtype)
-        has_missing = np.zeros(columns.n_columns, bool)
-        self.columns, self.out, self.wide = columns, bins.view(np.uint8), bins.itemsize == 2
-        self.has_missing = has_missing.view(np.uint8)
-        with nogil:
-            run_tasks(assign_tile, <void*>self, ceil_div(columns.n_rows, TILE_ROWS), threads)
-        self.columns = self.out = None
-        return bins, has_missing
-
-    cdef void assign_rows(self, Py_ssize_t start) noexcept nogil:
-        cdef Tile tile
-        open_tile(&tile, start, self.columns.n_rows)
-        cdef int32_t found[TILE_ROWS]
-        cdef Py_ssize_t i, column, n = tile.n
-        cdef uint8_t* out
-        for column in range(self.columns.n_columns):
-            if self.index.locate(column, self.columns.read(column, &tile), n, found) and not self.has_missing[column]:
-                self.has_missing[column] = True
-            out = &self.out[column, 0]
-            if self.wide:
-                for i in range(n):
-                    (<uint16_t*>out)[start + i] = found[i]
-            else:
-                for i in range(n):
-                    out[start + i] = found[i]
+    Bin b holds edges[b - 1] < x <= edges[b], and the code after the last bin is NaN.
+    """
+    has_missing = np.zeros(columns.n_columns, bool)
+    if columns.n_rows == 0:
+        return has_missing
+    cdef uint8_t[:, :] out = codes.view(np.uint8)
+    cdef uint8_t[::1] flags = has_missing.view(np.uint8)
+    cdef BinningPass arguments = BinningPass(
+        <void*>index, <void*>columns, &out[0, 0], out.strides[0], codes.itemsize == 2, &flags[0])
+    with nogil:
+        run_tasks(assign_tile, &arguments, ceil_div(columns.n_rows, TILE_ROWS), threads)
+    return has_missing
 
 
-cdef void assign_tile(void* binner, Py_ssize_t index, int _thread) noexcept nogil:
-    (<Binner>binner).assign_rows(index * TILE_ROWS)
+cdef void assign_tile(void* context, Py_ssize_t task, int _thread) noexcept nogil:
+    cdef BinningPass arguments = (<BinningPass*>context)[0]
+    cdef Tile tile
+    open_tile(&tile, task * TILE_ROWS, (<Columns>arguments.columns).n_rows)
+    cdef int32_t found[TILE_ROWS]
+    cdef Py_ssize_t i, feature, start = tile.start, n = tile.n
+    cdef const double* values
+    cdef uint8_t* out
+    for feature in range((<Columns>arguments.columns).n_columns):
+        values = (<Columns>arguments.columns).read(feature, &tile)
+        # Writing the flag only once keeps the threads from fighting over its cache line.
+        if (<EdgeIndex>arguments.index).locate(feature, values, n, found) and not arguments.has_missing[feature]:
+            arguments.has_missing[feature] = True
+        out = arguments.codes + feature * arguments.feature_stride
+        if arguments.wide:
+            for i in range(n):
+                (<uint16_t*>out)[start + i] = found[i]
+        else:
+            for i in range(n):
+                out[start + i] = found[i]

@@ -2,12 +2,12 @@ cimport cython
 
 from boost._core.bins.transforms cimport Transforms
 from boost._core.buffer cimport CACHE_LINE, Buffer, on_cache_line
-from boost._core.kernels cimport STRIP_COLUMNS, TILE_ROWS
+from boost._core.kernel_table cimport STRIP_COLUMNS, TILE_ROWS
 
 cdef struct Column:
     const char* data
     Py_ssize_t stride
-    int kind
+    int dtype
     int strip  # the first of STRIP_COLUMNS columns that lie side by side in each row, with this one; or -1
 
 # Up to TILE_ROWS rows, of which one feature after another is read.
@@ -16,14 +16,15 @@ cdef struct Tile:
     Py_ssize_t n
     int strip  # that `strip_values` holds
     double* values
+    double* operand  # a feature's second or later source
     double* strip_values
-    char memory[(1 + STRIP_COLUMNS) * TILE_ROWS * 8 + CACHE_LINE]
+    char memory[(2 + STRIP_COLUMNS) * TILE_ROWS * 8 + CACHE_LINE]
 
 
 cdef inline void open_tile(Tile* tile, Py_ssize_t start, Py_ssize_t end) noexcept nogil:
     tile.start, tile.n, tile.strip = start, min(<Py_ssize_t>TILE_ROWS, end - start), -1
     tile.values = <double*>on_cache_line(tile.memory)
-    tile.strip_values = tile.values + TILE_ROWS
+    tile.operand, tile.strip_values = tile.values + TILE_ROWS, tile.values + 2 * TILE_ROWS
 
 
 @cython.final

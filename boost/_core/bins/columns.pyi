@@ -1,12 +1,11 @@
 from typing import Any
 
 from boost._core.bins.transforms import Transforms
-from boost._typing import Array, Indices
+from boost._utils.typing import Array, Indices
 
-KINDS: dict[Any, int]
+DTYPES: dict[Any, int]
 
 class Columns:
     n_rows: int
     n_columns: int
     def __init__(self, arrays: list[Array], transforms: Transforms, rows: Indices | None = None) -> None: ...
-    def take(self, rows: Indices) -> Columns: ...

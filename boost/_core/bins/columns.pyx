@@ -29,8 +29,8 @@ ctypedef fused number_t:
 cdef enum:
     FLOAT64, FLOAT32, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64
 
-KINDS = {
-    np.dtype(name): kind for name, kind in {
+DTYPES = {
+    np.dtype(name): dtype for name, dtype in {
         "float64": FLOAT64, "float32": FLOAT32, "int8": INT8, "int16": INT16, "int32": INT32, "int64": INT64,
         "bool": UINT8, "uint8": UINT8, "uint16": UINT16, "uint32": UINT32, "uint64": UINT64,
     }.items()
@@ -41,7 +41,7 @@ KINDS = {
 cdef class Columns:
     """Features, as float64, computed on the fly from 1-D and 2-D arrays that stand side by side.
 
-    The arrays are aligned, have equally many rows, and have a type in KINDS. `rows` selects some of them.
+    The arrays are aligned, have equally many rows, and have a type in DTYPES. `rows` selects some of them.
     """
 
     def __init__(self, arrays, Transforms transforms, const Py_ssize_t[::1] rows=None):
@@ -53,59 +53,60 @@ cdef class Columns:
             self.rows = &rows[0]
         cdef Py_buffer view
         cdef Py_ssize_t index, width, step, n_inputs = 0
-        cdef int kind
+        cdef int dtype
         cdef bint in_strips
         for array in self.arrays:
-            kind = KINDS[array.dtype]
+            dtype = DTYPES[array.dtype]
             width = array.shape[1] if array.ndim == 2 else 1
             self.columns = <Column*>self.storage.reserve((n_inputs + width) * sizeof(Column))
             PyObject_GetBuffer(array, &view, PyBUF_STRIDES)
             step = view.strides[view.ndim - 1]
-            in_strips = (kind <= FLOAT32 and step == view.itemsize and self.n_rows >= STRIP_COLUMNS
+            in_strips = (dtype <= FLOAT32 and step == view.itemsize and self.n_rows >= STRIP_COLUMNS
                          and STRIP_COLUMNS <= width <= COLUMNS_PER_FEATURE * self.n_columns)
             for index in range(width):
                 self.columns[n_inputs + index] = Column(
-                    <char*>view.buf + index * step, view.strides[0], kind,
+                    <char*>view.buf + index * step, view.strides[0], dtype,
                     n_inputs + min(index - index % STRIP_COLUMNS, width - STRIP_COLUMNS) if in_strips else -1)
             PyBuffer_Release(&view)
             n_inputs += width
 
-    def take(self, rows):
-        return Columns(self.arrays, self.transforms, rows if self.rows == NULL else self.selection.base[rows])
-
     cdef const double* read(self, Py_ssize_t feature, Tile* tile) noexcept nogil:
         """A feature's values in the tile's rows, valid until the next call. Reading in order is quickest."""
-        cdef int index = self.transforms.source[feature]
+        cdef Py_ssize_t position, first = self.transforms.source_start[feature]
+        cdef int index = self.transforms.sources[first]
         cdef Column source = self.columns[index]
         self.fetch_ahead(feature, tile.start, tile.n)
         if source.strip < 0 or self.transforms.operation[feature] != COPY:
             self.copy(source, tile.start, tile.n, tile.values)
+            for position in range(first + 1, self.transforms.source_start[feature + 1]):
+                self.copy(self.columns[self.transforms.sources[position]], tile.start, tile.n, tile.operand)
+                self.transforms.combine(feature, position, tile.values, tile.operand, tile.n)
             self.transforms.apply(feature, tile.values, tile.n)
             return tile.values
         if tile.strip != source.strip:
             tile.strip = source.strip
-            simd.transpose(self.columns[source.strip].data, source.kind == FLOAT32, source.stride, self.rows,
+            simd.transpose(self.columns[source.strip].data, source.dtype == FLOAT32, source.stride, self.rows,
                            tile.start, tile.n, tile.strip_values)
         return tile.strip_values + (index - source.strip) * TILE_ROWS
 
     cdef void copy(self, Column source, Py_ssize_t start, Py_ssize_t n, double* out) noexcept nogil:
-        if source.kind == FLOAT64:
+        if source.dtype == FLOAT64:
             convert(<const double*>source.data, source.stride, self.rows, start, n, out)
-        elif source.kind == FLOAT32:
+        elif source.dtype == FLOAT32:
             convert(<const float*>source.data, source.stride, self.rows, start, n, out)
-        elif source.kind == INT8:
+        elif source.dtype == INT8:
             convert(<const int8_t*>source.data, source.stride, self.rows, start, n, out)
-        elif source.kind == INT16:
+        elif source.dtype == INT16:
             convert(<const int16_t*>source.data, source.stride, self.rows, start, n, out)
-        elif source.kind == INT32:
+        elif source.dtype == INT32:
             convert(<const int32_t*>source.data, source.stride, self.rows, start, n, out)
-        elif source.kind == INT64:
+        elif source.dtype == INT64:
             convert(<const int64_t*>source.data, source.stride, self.rows, start, n, out)
-        elif source.kind == UINT8:
+        elif source.dtype == UINT8:
             convert(<const uint8_t*>source.data, source.stride, self.rows, start, n, out)
-        elif source.kind == UINT16:
+        elif source.dtype == UINT16:
             convert(<const uint16_t*>source.data, source.stride, self.rows, start, n, out)
-        elif source.kind == UINT32:
+        elif source.dtype == UINT32:
             convert(<const uint32_t*>source.data, source.stride, self.rows, start, n, out)
         else:
             convert(<const uint64_t*>source.data, source.stride, self.rows, start, n, out)

@@ -2,7 +2,7 @@ cimport cython
 from libc.stdint cimport int32_t, uint16_t
 
 from boost._core.buffer cimport Buffer
-from boost._core.kernels cimport TREE_EDGES, Grid
+from boost._core.kernel_table cimport TREE_EDGES, Grid
 
 cdef struct Lookup:
     Grid grid

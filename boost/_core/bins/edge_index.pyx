@@ -4,7 +4,8 @@ import numpy as np
 cimport cython
 from libc.math cimport INFINITY
 
-from boost._core.kernels cimport simd, tree_levels
+from boost._core.kernel_table cimport tree_levels
+from boost._core.kernels cimport simd
 
 cdef enum:
     BUCKETS_PER_EDGE = 4
@@ -46,8 +47,10 @@ cdef class EdgeIndex:
                 lookup.window *= 2
         for i in range(1, n_buckets):
             before[i] += before[i - 1]
+        if n >= TREE_EDGES:
+            return
         cdef int level, edge, n_levels = tree_levels(n)
-        for level in range(n_levels if n < TREE_EDGES else 0):
+        for level in range(n_levels):
             for i in range(1 << level):
                 edge = ((2 * i + 1) << n_levels - 1 - level) - 1
                 lookup.tree[(1 << level) + i] = edges[edge] if edge < n else INFINITY

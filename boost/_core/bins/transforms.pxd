@@ -15,9 +15,11 @@ cpdef enum Operation:
 @cython.final
 cdef class Transforms:
     cdef Py_ssize_t n_features
-    cdef const int32_t[::1] source
     cdef const uint8_t[::1] operation
-    cdef const int64_t[::1] table_start
+    cdef const int32_t[::1] sources, n_codes
+    cdef const int64_t[::1] source_start, table_start
     cdef const double[::1] tables
 
+    cdef void combine(self, Py_ssize_t feature, Py_ssize_t position, double* values, const double* operand,
+                      Py_ssize_t n) noexcept nogil
     cdef void apply(self, Py_ssize_t feature, double* values, Py_ssize_t n) noexcept nogil

@@ -11,15 +11,29 @@ cdef enum:
 
 @cython.final
 cdef class Transforms:
-    """The compiled form of `_data.features.Features`."""
+    """The compiled form of a `FeatureMap`.
+
+    A feature starts as its first source column, is `combine`d with each further one, and then has its operation
+    `apply`ed.
+    """
 
     def __init__(self, features):
-        self.source, self.operation = features.source, features.operation
-        self.table_start, self.tables = features.table_start, features.tables
-        self.n_features = self.source.shape[0]
+        self.operation, self.sources, self.n_codes = features.operation, features.sources, features.n_codes
+        self.source_start, self.table_start, self.tables = features.source_start, features.table_start, features.tables
+        self.n_features = self.operation.shape[0]
+
+    cdef void combine(self, Py_ssize_t feature, Py_ssize_t position, double* values, const double* operand,
+                      Py_ssize_t n) noexcept nogil:
+        """Take in the column at a later `position` of `sources`. A LOOKUP's codes become an index in C order."""
+        cdef double n_earlier = 1, n_codes = self.n_codes[position]
+        cdef Py_ssize_t i
+        for i in range(self.source_start[feature], position):
+            n_earlier *= self.n_codes[i]
+        for i in range(n):
+            values[i] = known_code(values[i], n_earlier) * n_codes + known_code(operand[i], n_codes)
 
     cdef void apply(self, Py_ssize_t feature, double* values, Py_ssize_t n) noexcept nogil:
-        """Turn values of the feature's source column into the feature, in place."""
+        """Turn the combined values of the feature's source columns into the feature, in place."""
         cdef int operation = self.operation[feature]
         cdef const double* table
         cdef double size
@@ -28,13 +42,18 @@ cdef class Transforms:
             table = &self.tables[self.table_start[feature]]
             size = self.table_start[feature + 1] - self.table_start[feature]
             for i in range(n):
-                values[i] = table[<Py_ssize_t>values[i] if 0 <= values[i] < size else UNSEEN]
+                values[i] = table[known_code(values[i], size)]
         elif operation == ZERO_AS_MISSING:
             for i in range(n):
                 values[i] = NAN if fabs(values[i]) <= LIGHTGBM_ZERO else values[i]
         elif operation != COPY:
             for i in range(n):
                 values[i] = calendar_part(values[i], operation) if fabs(values[i]) < 1e17 else NAN
+
+
+cdef inline int32_t known_code(double code, double n_codes) noexcept nogil:
+    """A model that was trained further has levels that its older tables lack."""
+    return <int32_t>(code if 0 <= code < n_codes else <double>UNSEEN)
 
 
 cdef inline double calendar_part(double seconds, int part) noexcept nogil:

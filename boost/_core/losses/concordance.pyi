@@ -1,3 +1,3 @@
-from boost._typing import Array, Floats, Indices
+from boost._utils.typing import Array, Floats, Indices
 
 def concordant_weight(rank: Indices, weight: Floats, is_death: Array) -> tuple[float, float]: ...

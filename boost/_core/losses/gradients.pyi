@@ -1,6 +1,6 @@
 from enum import IntEnum
 
-from boost._typing import Array, Floats
+from boost._utils.typing import Array, Floats
 
 class Formula(IntEnum):
     SQUARED_ERROR = 0
@@ -12,7 +12,7 @@ class Formula(IntEnum):
 class Derivatives:
     gradient: Array
     hessian: Array
-    spread: Floats
+    magnitudes: Floats
     is_finite: bool
     threads: int
     def __init__(
@@ -24,4 +24,4 @@ class Derivatives:
     def finish(self, rate: float = 1, key: int = 0) -> None: ...
     def measure(self) -> None: ...
 
-def merge_spreads(first: Floats, second: Floats) -> Floats: ...
+def merge_magnitudes(first: Floats, second: Floats) -> Floats: ...

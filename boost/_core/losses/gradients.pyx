@@ -1,15 +1,16 @@
-"""Each row's gradient and Hessian: compiled formulas, weights, the round's sample, and their spread."""
+"""Each row's gradient and Hessian: compiled formulas, weights, the round's sample, and their magnitudes."""
 import numpy as np
 
 cimport cython
 from libc.math cimport isfinite
 from libc.string cimport memset
 
-from boost._core.kernels cimport FORMULA_ROWS, RowFormula, simd
+from boost._core.kernel_table cimport FORMULA_ROWS, RowFormula
+from boost._core.kernels cimport simd
 from boost._core.parallel cimport ceil_div, run_pass
 
 cdef enum:
-    # Fixed, so that the float sums of a Spread do not depend on the number of threads.
+    # Fixed, so that the float sums in Magnitudes do not depend on the number of threads.
     BLOCK_ROWS = FORMULA_ROWS
 
 cdef float ONES[BLOCK_ROWS]
@@ -33,8 +34,8 @@ cdef class Derivatives:
         self.weight, self.n_rows, self.threads, self.raw = weight, n_rows, threads, None
         self.ids = ids
         self.n_blocks = ceil_div(n_rows, BLOCK_ROWS)
-        self.spreads = self.spread = np.empty((n_outputs, sizeof(Spread) // sizeof(double)))
-        self.block_spreads = np.empty((self.n_blocks, *self.spread.shape))
+        self.magnitude_view = self.magnitudes = np.empty((n_outputs, sizeof(Magnitudes) // sizeof(double)))
+        self.block_magnitudes = np.empty((self.n_blocks, *self.magnitudes.shape))
 
     def use(self, Formula formula, const double[:, ::1] y, const double[:, ::1] raw, const double[::1] settings,
             const double[::1] origins=None):
@@ -46,38 +47,36 @@ cdef class Derivatives:
 
     def finish(self, double rate=1, uint64_t key=0):
         """Weigh the rows, keep a share `rate` of them, and `measure` them."""
-        self.rate, self.key, self.weighs = rate, key, True
-        self.run()
+        self.run(FinishingPass(<void*>self, weighs=True, rate=rate, key=key))
 
     def measure(self):
-        """Fill each row of `spread` with an output's Spread."""
-        self.weighs = False
-        self.run()
+        """Fill each row of `magnitudes` with an output's Magnitudes."""
+        self.run(FinishingPass(<void*>self, weighs=False, rate=1, key=0))
 
-    cdef int run(self) except -1:
+    cdef int run(self, FinishingPass arguments) except -1:
         cdef Py_ssize_t block, output
-        cdef Spread* total
-        run_pass(finish_block, <void*>self, self.n_blocks, self.threads, self.n_rows * self.spreads.shape[0])
+        cdef Magnitudes* total
+        run_pass(finish_block, &arguments, self.n_blocks, self.threads, self.n_rows * self.magnitude_view.shape[0])
         self.raw, self.is_finite, self.is_sample = None, True, False
-        for output in range(self.spreads.shape[0]):
-            total = <Spread*>memset(self.spread_of(output), 0, sizeof(Spread))
+        for output in range(self.magnitude_view.shape[0]):
+            total = <Magnitudes*>memset(self.magnitudes_of(output), 0, sizeof(Magnitudes))
             for block in range(self.n_blocks):
-                merge(total, <Spread*>&self.block_spreads[block, output, 0])
+                merge(total, <Magnitudes*>&self.block_magnitudes[block, output, 0])
             self.is_finite &= isfinite(total.sum_gradient + total.sum_hessian + total.log_gradient) != 0
             self.is_sample |= total.n_rows < self.n_rows
         return 0
 
-    cdef void finish_rows(self, Py_ssize_t block) noexcept nogil:
+    cdef void finish_rows(self, const FinishingPass* arguments, Py_ssize_t block) noexcept nogil:
         cdef float kept[BLOCK_ROWS]
         cdef uint32_t ids[BLOCK_ROWS]
         cdef Py_ssize_t i, output, start = block * BLOCK_ROWS, n = min(BLOCK_ROWS, self.n_rows - start)
         cdef const float* weight = ONES
-        if self.weighs and self.weight is not None:
+        if arguments.weighs and self.weight is not None:
             weight = &self.weight[start]
-        if self.weighs and self.rate < 1:
+        if arguments.rate < 1:
             for i in range(n):
                 ids[i] = start + i if self.ids is None else self.ids[start + i]
-            simd.thin(weight, n, self.key, ids, self.rate, kept)
+            simd.subsample(weight, n, arguments.key, ids, arguments.rate, kept)
             weight = kept
         if self.raw is not None:
             self.apply_formula(start, n)
@@ -85,7 +84,7 @@ cdef class Derivatives:
             if weight != ONES:
                 simd.weigh(weight, n, &self.gradients[output, start], &self.hessians[output, start])
             simd.measure(&self.gradients[output, start], &self.hessians[output, start], n,
-                         <Spread*>&self.block_spreads[block, output, 0])
+                         <Magnitudes*>&self.block_magnitudes[block, output, 0])
 
     cdef void apply_formula(self, Py_ssize_t start, Py_ssize_t n) noexcept nogil:
         cdef double moved[BLOCK_ROWS]
@@ -106,20 +105,21 @@ cdef class Derivatives:
                 &self.gradients[output, start], &self.hessians[output, start])
 
 
-cdef void finish_block(void* derivatives, Py_ssize_t block, int _thread) noexcept nogil:
-    (<Derivatives>derivatives).finish_rows(block)
+cdef void finish_block(void* context, Py_ssize_t block, int _thread) noexcept nogil:
+    cdef const FinishingPass* arguments = <FinishingPass*>context
+    (<Derivatives>arguments.derivatives).finish_rows(arguments, block)
 
 
-def merge_spreads(first, const double[:, ::1] second):
-    """The Spreads of two sets of rows together."""
+def merge_magnitudes(first, const double[:, ::1] second):
+    """The Magnitudes of two sets of rows together."""
     cdef double[:, ::1] total = np.array(first)
     cdef Py_ssize_t output
     for output in range(total.shape[0]):
-        merge(<Spread*>&total[output, 0], <const Spread*>&second[output, 0])
+        merge(<Magnitudes*>&total[output, 0], <const Magnitudes*>&second[output, 0])
     return np.asarray(total)
 
 
-cdef inline void merge(Spread* total, const Spread* part) noexcept nogil:
+cdef inline void merge(Magnitudes* total, const Magnitudes* part) noexcept nogil:
     total.max_gradient = max(total.max_gradient, part.max_gradient)
     total.max_hessian = max(total.max_hessian, part.max_hessian)
     total.sum_gradient += part.sum_gradient

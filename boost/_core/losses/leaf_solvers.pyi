@@ -1,6 +1,6 @@
 from enum import IntEnum
 
-from boost._typing import Array, Floats
+from boost._utils.typing import Array, Floats
 
 class Location(IntEnum):
     QUANTILE = 0

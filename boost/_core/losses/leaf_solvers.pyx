@@ -18,17 +18,21 @@ cdef struct Residual:
     double value
     double weight
 
+cdef struct SolvingPass:
+    Location location
+    double setting
+    bint weighted
+    const Py_ssize_t* starts  # of each node's residuals
+    Residual* grouped
+    Residual* spare
+    double* solved
+
 
 @cython.final
 cdef class LeafSolver:
     """Groups weighted residuals by leaf, and finds each group's location. Rows of weight 0 take no part."""
 
     cdef double[:, ::1] grouped, spare
-    cdef Py_ssize_t[::1] starts
-    cdef double[::1] solved
-    cdef Location location
-    cdef double setting
-    cdef bint weighted
 
     def __init__(self, Py_ssize_t n_rows):
         self.grouped, self.spare = np.empty((2, n_rows + 1, 2))
@@ -39,8 +43,9 @@ cdef class LeafSolver:
         cdef Py_ssize_t[::1] ends = np.zeros(n_nodes + 1, np.intp)
         cdef Residual* grouped = <Residual*>&self.grouped[0, 0]
         cdef Py_ssize_t row, node
-        self.solved = solved = np.zeros(n_nodes)
-        self.location, self.setting, self.starts, self.weighted = location, setting, ends, weight is not None
+        cdef double[::1] solved = np.zeros(n_nodes)
+        cdef SolvingPass arguments = SolvingPass(
+            location, setting, weight is not None, &ends[0], grouped, <Residual*>&self.spare[0, 0], &solved[0])
         with nogil:
             for row in range(residual.shape[0]):
                 ends[node_of_row[row]] += weight is None or weight[row] > 0
@@ -51,20 +56,18 @@ cdef class LeafSolver:
                     node = node_of_row[row]
                     ends[node] -= 1
                     grouped[ends[node]] = Residual(residual[row], 1 if weight is None else weight[row])
-            run_tasks(solve_node, <void*>self, n_nodes, min(threads, residual.shape[0] // ROWS_PER_THREAD))
-        return solved
-
-    cdef void solve_node(self, Py_ssize_t node) noexcept nogil:
-        cdef Py_ssize_t start = self.starts[node], n = self.starts[node + 1] - start
-        cdef Residual* residuals = <Residual*>&self.grouped[start, 0]
-        if n and self.location == QUANTILE:
-            self.solved[node] = quantile(residuals, <Residual*>&self.spare[start, 0], n, self.setting, self.weighted)
-        elif n:
-            self.solved[node] = huber_location(residuals, n, self.setting)
+            run_tasks(solve_node, &arguments, n_nodes, min(threads, residual.shape[0] // ROWS_PER_THREAD))
+        return solved.base
 
 
-cdef void solve_node(void* solver, Py_ssize_t node, int _thread) noexcept nogil:
-    (<LeafSolver>solver).solve_node(node)
+cdef void solve_node(void* context, Py_ssize_t node, int _thread) noexcept nogil:
+    cdef const SolvingPass* arguments = <SolvingPass*>context
+    cdef Py_ssize_t start = arguments.starts[node], n = arguments.starts[node + 1] - start
+    cdef Residual* residuals = arguments.grouped + start
+    if n and arguments.location == QUANTILE:
+        arguments.solved[node] = quantile(residuals, arguments.spare + start, n, arguments.setting, arguments.weighted)
+    elif n:
+        arguments.solved[node] = huber_location(residuals, n, arguments.setting)
 
 
 cdef double quantile(Residual* residuals, Residual* spare, Py_ssize_t n, double level,

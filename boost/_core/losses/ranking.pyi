@@ -1,4 +1,4 @@
-from boost._typing import Array, Floats, Indices
+from boost._utils.typing import Array, Floats, Indices
 
 class Queries:
     def __init__(self, starts: Indices, gain: Floats, top: int, threads: int) -> None: ...

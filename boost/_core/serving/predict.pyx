@@ -5,7 +5,6 @@ from boost._core.serving.sweep import can_sweep
 
 cimport cython
 from cpython.buffer cimport PyBUF_STRIDES, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
-from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcpy
 
@@ -13,7 +12,7 @@ from boost._core.bins.columns cimport Columns
 from boost._core.bins.transforms cimport Transforms
 from boost._core.buffer cimport CACHE_LINE, Buffer
 from boost._core.intrinsics cimport prefetch
-from boost._core.kernels cimport SWEPT_ROWS
+from boost._core.kernel_table cimport SWEPT_ROWS
 from boost._core.parallel cimport ceil_div, run_tasks
 from boost._core.serving.sparse_rows cimport SparseRows
 from boost._core.serving.sweep cimport Sweeper
@@ -59,26 +58,20 @@ cdef class Predictor:
     cdef const int64_t[::1] first_feature
     cdef bint copies_only, sweepable
     cdef Py_ssize_t n_columns, rows_walked
-    cdef double absent, walk_cycles
+    cdef double walk_cycles
 
-    def __init__(self, forest, features, intercept, schema, usable_threads):
+    def __init__(self, forest, features, intercept, Py_ssize_t n_columns, usable_threads):
         self.forest, self.features, self.transforms = forest, features, features.compiled
         self.intercept, self.usable_threads = intercept, usable_threads
-        self.n_columns, self.absent = schema.n_columns, NAN if schema.absent_is_missing else 0
-        self.walker, self.first_feature = Walker(forest, features.source), None
+        self.n_columns = n_columns
+        self.walker, self.first_feature = Walker(forest, features.source_set), None
         self.copies_only, self.sweepable = not features.operation.any(), True
         for tree in range(self.walker.n_trees):
             self.walk_cycles += STEP * (self.walker.trees[tree].depth + 1)
 
-    cpdef scores(self, list arrays, n_jobs, Py_ssize_t end_tree, Py_ssize_t first_tree=0, scores=None):
+    def scores(self, matrix, n_jobs, Py_ssize_t first_tree, Py_ssize_t end_tree, scores):
         """The intercept, or else `scores` in place, plus the values of a range of trees: (rows, outputs)."""
-        cdef Batch batch = self.batch(arrays, first_tree, end_tree, True)
-        batch.starts_afresh = scores is None
-        if scores is None:
-            scores = empty((batch.n_rows, self.walker.n_outputs))
-        batch.scores = <double*>address(scores)
-        batch.run(n_jobs)
-        return scores
+        return self.add_trees(self.batch(matrix, first_tree, end_tree, True), n_jobs, scores)
 
     def plain_scores(self, X, n_jobs):
         """The scores of all trees if X is a float matrix of the right width, else None: a server's shortcut."""
@@ -89,33 +82,64 @@ cdef class Predictor:
         cdef bint fits = view.ndim == 2 and view.shape[1] == self.n_columns
         fits = fits and (<size_t>view.buf | view.strides[0] | view.strides[1]) % view.itemsize == 0
         PyBuffer_Release(&view)
-        return self.scores([X], n_jobs, self.walker.n_trees) if fits else None
+        if not fits:
+            return None
+        return self.add_trees(self.dense_batch([X], 0, self.walker.n_trees, True), n_jobs, None)
 
-    def leaves(self, list arrays, n_jobs):
+    def leaves(self, matrix, n_jobs):
         """Each row's leaf in each tree, as a node number within the tree."""
-        cdef Batch batch = self.batch(arrays, 0, self.walker.n_trees, False)
+        cdef Batch batch = self.batch(matrix, 0, self.walker.n_trees, False)
         leaves = empty((batch.n_rows, self.walker.n_trees), np.int32)
         batch.leaves = <int32_t*>address(leaves)
         batch.run(n_jobs)
         return leaves
 
-    cdef Batch batch(self, list arrays, Py_ssize_t first_tree, Py_ssize_t end_tree, bint may_sweep):
-        cdef Batch batch = Batch.__new__(Batch)
-        cdef double encoding = ENCODE * self.transforms.n_features
-        batch.predictor, batch.first_tree, batch.end_tree = self, first_tree, end_tree
-        batch.cycles_per_row = self.walk_cycles * (end_tree - first_tree) / max(1, self.walker.n_trees)
-        if not isinstance(arrays[0], NDARRAY):
-            batch.read_sparse(arrays[0])
-            encoding = ENCODE_ENTRY * arrays[0].nnz / max(1, batch.n_rows) + self.transforms.n_features / 16.0
-        elif not (self.copies_only and len(arrays) == 1 and batch.read_in_place(arrays[0])):
+    cdef add_trees(self, Batch batch, n_jobs, scores):
+        batch.starts_afresh = scores is None
+        if scores is None:
+            scores = empty((batch.n_rows, self.walker.n_outputs))
+        batch.scores = <double*>address(scores)
+        batch.run(n_jobs)
+        return scores
+
+    cdef Batch batch(self, matrix, Py_ssize_t first_tree, Py_ssize_t end_tree, bint may_sweep):
+        if not matrix.is_sparse:
+            return self.dense_batch(matrix.arrays, first_tree, end_tree, may_sweep)
+        cdef Batch batch = self.empty_batch(first_tree, end_tree)
+        batch.read_sparse(matrix.entries, matrix.absent)
+        cdef double encoding = (
+            ENCODE_ENTRY * matrix.entries.nnz / max(1, batch.n_rows) + self.transforms.n_features / 16.0)
+        if may_sweep and self.try_sweeps(batch, encoding):
+            batch.sparse.encode_absent(batch.sweeper)
+        return batch
+
+    cdef Batch dense_batch(self, list arrays, Py_ssize_t first_tree, Py_ssize_t end_tree, bint may_sweep):
+        cdef Batch batch = self.empty_batch(first_tree, end_tree)
+        if not (self.copies_only and len(arrays) == 1 and batch.read_in_place(arrays[0])):
             batch.route, batch.columns = STAGED, Columns(arrays, self.transforms)
             batch.n_rows = batch.columns.n_rows
             batch.cycles_per_row += STAGE * self.transforms.n_features
         elif batch.stride // CACHE_LINE <= LINES_PER_STEP * batch.cycles_per_row / STEP:
             batch.lines_per_row = max(0, batch.stride // CACHE_LINE)
-        if may_sweep and encoding < batch.cycles_per_row and self.has_sweeper(batch.n_rows):
-            batch.sweep_if_quicker(self.sweeper, encoding, arrays)
+        if may_sweep and self.try_sweeps(batch, ENCODE * self.transforms.n_features) and batch.columns is None:
+            batch.columns = Columns(arrays, self.transforms)
         return batch
+
+    cdef Batch empty_batch(self, Py_ssize_t first_tree, Py_ssize_t end_tree):
+        cdef Batch batch = Batch.__new__(Batch)
+        batch.predictor, batch.first_tree, batch.end_tree = self, first_tree, end_tree
+        batch.cycles_per_row = self.walk_cycles * (end_tree - first_tree) / max(1, self.walker.n_trees)
+        return batch
+
+    cdef bint try_sweeps(self, Batch batch, double encoding) except -1:
+        """Switch the batch to sweeps if they are quicker, after the cycles per row that `encoding` takes."""
+        if encoding >= batch.cycles_per_row or not self.has_sweeper(batch.n_rows):
+            return False
+        cdef Sweeper sweeper = self.sweeper
+        if encoding + sweeper.cycles_per_row >= batch.cycles_per_row:
+            return False
+        batch.route, batch.sweeper, batch.cycles_per_row = SWEPT, sweeper, encoding + sweeper.cycles_per_row
+        return True
 
     cdef bint has_sweeper(self, Py_ssize_t n_rows) except -1:
         if n_rows < MIN_SWEPT_ROWS or not self.sweepable:
@@ -163,22 +187,13 @@ cdef class Batch:
         PyBuffer_Release(&view)
         return in_rows
 
-    cdef int read_sparse(self, matrix) except -1:
+    cdef int read_sparse(self, matrix, double absent) except -1:
         cdef Predictor predictor = self.predictor
         if predictor.first_feature is None:
             predictor.first_feature = np.searchsorted(
-                predictor.features.source, np.arange(predictor.n_columns + 1)).astype(np.int64)
+                predictor.features.sources, np.arange(predictor.n_columns + 1)).astype(np.int64)
         self.route, self.n_rows = SPARSE, matrix.shape[0]
-        self.sparse = SparseRows(matrix, predictor.transforms, predictor.first_feature, predictor.absent)
-        return 0
-
-    cdef int sweep_if_quicker(self, Sweeper sweeper, double encoding, list arrays) except -1:
-        if encoding + sweeper.cycles_per_row < self.cycles_per_row:
-            self.route, self.sweeper, self.cycles_per_row = SWEPT, sweeper, encoding + sweeper.cycles_per_row
-            if self.sparse is not None:
-                self.sparse.encode_absent(sweeper)
-            elif self.columns is None:
-                self.columns = Columns(arrays, self.predictor.transforms)
+        self.sparse = SparseRows(matrix, predictor.transforms, predictor.first_feature, absent)
         return 0
 
     cdef int run(self, n_jobs) except -1:

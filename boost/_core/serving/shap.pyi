@@ -1,6 +1,6 @@
 from boost._core.bins.columns import Columns
 from boost._core.serving.walk import Walker
-from boost._typing import Array, Floats
+from boost._utils.typing import Array, Floats
 
 class Shapley:
     def __init__(
@@ -8,6 +8,7 @@ class Shapley:
         walker: Walker,
         cover: Floats,
         columns: Columns,
+        players: Array,
         n_players: int,
         background: Floats | None,
         interactions: bool,

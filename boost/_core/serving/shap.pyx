@@ -1,4 +1,4 @@
-"""Exact SHAP values and interaction values, with input columns as the players.
+"""Exact SHAP values and interaction values, with the features' source sets as the players.
 
 Along a path, let z be the share of the reference that satisfies a player's splits, and o be 1 if the row
 does. A leaf of value v credits the player with v (o - z) times the integral over t in [0, 1] of the other
@@ -17,7 +17,8 @@ from libc.stdint cimport int32_t
 from libc.string cimport memcpy, memset
 
 from boost._core.bins.columns cimport Columns, Tile, open_tile
-from boost._core.kernels cimport SHAP_ROWS, Edge, simd
+from boost._core.kernel_table cimport SHAP_ROWS, Edge
+from boost._core.kernels cimport simd
 from boost._core.parallel cimport ceil_div, run_tasks
 from boost._core.serving.walk cimport Step, Walker
 from boost._core.types cimport padded
@@ -36,6 +37,13 @@ cdef struct Level:
     double* product  # per point and row, as are the next two
     double* credit
     double* total
+
+# Some trees, against one background row.
+cdef struct ShapPass:
+    void* shapley
+    Py_ssize_t first_tree
+    Py_ssize_t end_tree
+    Py_ssize_t reference
 
 cdef struct Path:
     Level* levels
@@ -56,6 +64,7 @@ cdef struct Path:
 cdef class Shapley:
     cdef Walker walker
     cdef Columns columns
+    cdef const int32_t[::1] players  # per feature
     cdef const double[::1] cover
     cdef const double[:, ::1] background
     cdef double[:, ::1] points, weights
@@ -64,10 +73,11 @@ cdef class Shapley:
     cdef double[:, :, :, ::1] out
     cdef bint interactions
     cdef int threads, depth
-    cdef Py_ssize_t n_players, first_tree, end_tree, reference
+    cdef Py_ssize_t n_players
 
-    def __init__(self, Walker walker, cover, Columns columns, Py_ssize_t n_players, background, bint interactions,
-                 int threads):
+    def __init__(self, Walker walker, cover, Columns columns, players, Py_ssize_t n_players, background,
+                 bint interactions, int threads):
+        self.players = players
         self.walker, self.cover, self.columns, self.background = walker, cover, columns, background
         self.n_players, self.interactions, self.threads = n_players, interactions, threads
         self.depth = max([walker.trees[tree].depth for tree in range(walker.n_trees)], default=0)
@@ -88,20 +98,22 @@ cdef class Shapley:
         values = np.zeros(
             (self.columns.n_rows, self.n_players, self.n_players if self.interactions else 1, self.walker.n_outputs))
         self.out = values
-        for self.reference in range(1 if self.background is None else self.background.shape[0]):
-            self.end_tree = 0
-            while self.end_tree < self.walker.n_trees:
-                self.first_tree, end_node = self.end_tree, self.walker.trees[self.end_tree].root + NODES_PER_CALL
-                while self.end_tree < self.walker.n_trees and self.walker.trees[self.end_tree].root < end_node:
-                    self.end_tree += 1
+        cdef Py_ssize_t reference, end_node, n_references = 1 if self.background is None else self.background.shape[0]
+        cdef ShapPass part
+        for reference in range(n_references):
+            part = ShapPass(<void*>self, 0, 0, reference)
+            while part.end_tree < self.walker.n_trees:
+                part.first_tree, end_node = part.end_tree, self.walker.trees[part.end_tree].root + NODES_PER_CALL
+                while part.end_tree < self.walker.n_trees and self.walker.trees[part.end_tree].root < end_node:
+                    part.end_tree += 1
                 with nogil:
-                    run_tasks(explain_block, <void*>self, ceil_div(self.columns.n_rows, SHAP_ROWS), self.threads)
+                    run_tasks(explain_block, &part, ceil_div(self.columns.n_rows, SHAP_ROWS), self.threads)
         return values
 
     cdef int count_points(self, int depth) noexcept nogil:
         return max(1, (min(depth, self.n_players) + 1) // 2)
 
-    cdef void explain_block(self, Py_ssize_t start, int thread) noexcept nogil:
+    cdef void explain_block(self, ShapPass part, Py_ssize_t start, int thread) noexcept nogil:
         cdef Path path
         cdef Py_ssize_t index, tree, output, player, size = self.points.shape[1] * SHAP_ROWS
         cdef double* numbers = &self.numbers[thread, 0]
@@ -119,17 +131,17 @@ cdef class Shapley:
             numbers += 3 * size + SHAP_ROWS
         path.reference, path.scale = NULL, 1
         if self.background is not None:
-            path.reference, path.scale = &self.background[self.reference, 0], 1.0 / self.background.shape[0]
+            path.reference, path.scale = &self.background[part.reference, 0], 1.0 / self.background.shape[0]
         for output in range(self.walker.n_outputs):
             path.out, path.credited = &self.out[start, 0, 0, output], &self.credited[thread, 0]
-            for tree in range(self.first_tree, self.end_tree):
+            for tree in range(part.first_tree, part.end_tree):
                 if self.walker.trees[tree].depth and self.walker.trees[tree].output in (output, -1):
                     path.n_points = self.count_points(self.walker.trees[tree].depth)
                     path.points, path.weights = &self.points[path.n_points, 0], &self.weights[path.n_points, 0]
                     path.leaf_offset = output if self.walker.trees[tree].output < 0 else 0
                     self.visit(&path, self.walker.trees[tree].root, path.levels)
             for index in range(self.columns.n_columns):
-                player = self.columns.transforms.source[index]
+                player = self.players[index]
                 self.add(&path, path.credited + index * SHAP_ROWS, 1, player, player * self.interactions)
             memset(path.credited, 0, self.credited.shape[1] * sizeof(double))
 
@@ -148,8 +160,9 @@ cdef class Shapley:
         for side in range(2):
             if step.sign != 0:
                 simd.agree(x, step.sign, step.threshold, side, n, before.agrees, below.agrees)
-            for i in range(n if step.sign == 0 else 0):
-                below.agrees[i] = before.agrees[i] * (self.walker.branch(at, x[i]) == step.child + side)
+            else:
+                for i in range(n):
+                    below.agrees[i] = before.agrees[i] * (self.walker.branch(at, x[i]) == step.child + side)
             below.player = player
             weigh_edge(path, below, before.reference_share, second_share if side else 1 - second_share)
             simd.descend(below.edges, path.n_points, n, before.agrees, below.agrees, here.product, below.product)
@@ -196,8 +209,9 @@ cdef class Shapley:
             out[i * stride] += scale * amounts[i]
 
 
-cdef void explain_block(void* shapley, Py_ssize_t block, int thread) noexcept nogil:
-    (<Shapley>shapley).explain_block(block * SHAP_ROWS, thread)
+cdef void explain_block(void* context, Py_ssize_t block, int thread) noexcept nogil:
+    cdef ShapPass part = (<ShapPass*>context)[0]
+    (<Shapley>part.shapley).explain_block(part, block * SHAP_ROWS, thread)
 
 
 cdef inline void weigh_edge(const Path* path, Level* level, double share_before, double share) noexcept nogil:

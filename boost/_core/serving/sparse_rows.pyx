@@ -4,12 +4,12 @@ import numpy as np
 cimport cython
 from libc.string cimport memcpy, memset
 
-from boost._core.kernels cimport SWEPT_ROWS
+from boost._core.kernel_table cimport SWEPT_ROWS
 
 
 @cython.final
 cdef class SparseRows:
-    """Column c is the source of the features from `first_feature[c]` to `first_feature[c + 1]`."""
+    """Column c is the only source of the features from `first_feature[c]` to `first_feature[c + 1]`."""
 
     def __init__(self, matrix, Transforms transforms, first_feature, double absent):
         rows = matrix.tocsr()

@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 from boost._core.bins.columns cimport Columns, Tile
 from boost._core.bins.edge_index cimport EdgeIndex
 from boost._core.buffer cimport Buffer
-from boost._core.kernels cimport Sweep
+from boost._core.kernel_table cimport Sweep
 
 # A node over byte codes: a row goes to `child + 1` if its code in `lane`, plus `shift`, exceeds `cut`.
 # A leaf's `child` is the complement of where its values start.

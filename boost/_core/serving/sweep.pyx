@@ -9,7 +9,8 @@ cimport cython
 from libc.string cimport memcpy
 
 from boost._core.bins.columns cimport open_tile
-from boost._core.kernels cimport LANE_CUTS, SWEPT_ROWS, TILE_ROWS, lane_code, simd
+from boost._core.kernel_table cimport LANE_CUTS, SWEPT_ROWS, TILE_ROWS, lane_code
+from boost._core.kernels cimport simd
 from boost._core.parallel cimport ceil_div
 from boost._core.types cimport LEAF
 

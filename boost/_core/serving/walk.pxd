@@ -14,9 +14,9 @@ cdef struct Step:
     double threshold
     float sign  # 0 for a split on categories, whose missing values go to `child + threshold`
     int32_t child
-    int32_t index[2]  # of x in a row of features, and in a row of input columns
+    int32_t index[2]  # the feature and its source set, which for a copied column is that column
 
-cdef struct Tree:
+cdef struct TreeHeader:
     int32_t root
     int32_t depth
     int32_t output  # -1 for vector leaves
@@ -26,7 +26,7 @@ cdef struct Tree:
 cdef class Walker:
     cdef Buffer step_storage, tree_storage
     cdef Step* steps
-    cdef Tree* trees
+    cdef TreeHeader* trees
     cdef Py_ssize_t n_trees, n_outputs
     cdef bint has_categories
     cdef int32_t[::1] node_of_step

@@ -17,7 +17,7 @@ cdef enum:
 cdef class Walker:
     """A valid forest's nodes as Steps. A step's `payload` is where its leaf values or category words start."""
 
-    def __init__(self, forest, const int32_t[::1] source):
+    def __init__(self, forest, const int32_t[::1] source_set):
         cdef const int32_t[::1] feature = forest.feature, left = forest.left
         cdef const int32_t[::1] starts = forest.tree_start, outputs = forest.tree_output
         cdef const double[::1] threshold = forest.threshold
@@ -32,9 +32,9 @@ cdef class Walker:
         self.node_of_step, self.payload = np.empty(n_nodes, np.int32), np.empty(n_nodes, np.int64)
         self.step_storage, self.tree_storage = Buffer(), Buffer()
         self.steps = <Step*>self.step_storage.reserve(n_nodes * sizeof(Step))
-        self.trees = <Tree*>self.tree_storage.reserve(self.n_trees * sizeof(Tree))
+        self.trees = <TreeHeader*>self.tree_storage.reserve(self.n_trees * sizeof(TreeHeader))
         for tree in range(self.n_trees):
-            self.trees[tree] = Tree(starts[tree], 0, outputs[tree])
+            self.trees[tree] = TreeHeader(starts[tree], 0, outputs[tree])
             step_of[starts[tree]] = starts[tree]
             for node in range(starts[tree], starts[tree + 1]):
                 step = &self.steps[step_of[node]]
@@ -48,7 +48,7 @@ cdef class Walker:
                 swapped = missing_left[node] and self.n_words[node] == 0
                 step_of[child], step_of[child + 1] = child + swapped, child + 1 - swapped
                 depth[child] = depth[child + 1] = depth[node] + 1
-                step.child, step.index[0], step.index[1] = child, feature[node], source[feature[node]]
+                step.child, step.index[0], step.index[1] = child, feature[node], source_set[feature[node]]
                 if self.n_words[node]:
                     step.threshold, step.sign = 1 - missing_left[node], 0
                     self.payload[step_of[node]] = word_start[node]
@@ -62,7 +62,7 @@ cdef class Walker:
     cdef void walk(self, Py_ssize_t tree, const char* rows, Py_ssize_t stride, Py_ssize_t n, bint single,
                    int indexing, int32_t* reached) noexcept nogil:
         """Find the leaf's step for n rows of float32 (`single`) or float64 that lie `stride` bytes apart."""
-        cdef Tree found = self.trees[tree]
+        cdef TreeHeader found = self.trees[tree]
         cdef Py_ssize_t i, index
         if not self.has_categories:
             if single:
@@ -124,7 +124,7 @@ cdef class Walker:
                 out[i * width + k] += leaf[k]
 
 
-cdef inline void walk_rows(const Step* steps, Tree tree, const real_t* rows, Py_ssize_t stride, Py_ssize_t n,
+cdef inline void walk_rows(const Step* steps, TreeHeader tree, const real_t* rows, Py_ssize_t stride, Py_ssize_t n,
                            int indexing, int32_t* reached) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(n):

@@ -3,7 +3,7 @@ from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t
 
 from boost._core.intrinsics cimport double_bits
-from boost._core.kernels cimport TILE_ROWS, Grid, tree_levels
+from boost._core.kernel_table cimport TILE_ROWS, Grid, tree_levels
 
 cdef enum:
     BISECTED_AT_ONCE = 64
@@ -52,7 +52,7 @@ cdef bint count_edges(const double* values, Py_ssize_t n, const double* edges, c
         bisect(values, n_bisected, tree, tree_levels(n_edges), found)
     for i in range(n_bisected, n):
         counts[i] = 0
-    for edge in range((n_edges + 3) // 4 if n_bisected < n else 0):  # infinities follow the last edge
+    for edge in range((n_edges + 3) // 4):  # infinities follow the last edge
         for i in range(n_bisected, n):
             counts[i] += (<int64_t>(values[i] > edges[4 * edge]) + <int64_t>(values[i] > edges[4 * edge + 1])
                           + <int64_t>(values[i] > edges[4 * edge + 2]) + <int64_t>(values[i] > edges[4 * edge + 3]))

@@ -3,8 +3,8 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
 from boost._core.intrinsics cimport bits_double, double_bits
-from boost._core.kernels cimport CutRules, Stretch
-from boost._core.types cimport LANES, Sums, newton_step, step_score
+from boost._core.kernel_table cimport CutRules, Range
+from boost._core.types cimport LANES, Sums, newton_step, leaf_gain
 
 cdef extern from *:
     """
@@ -70,21 +70,21 @@ cdef void combine(const double* first, const double* second, double sign, Py_ssi
         out[i] = first[i] + sign * second[i]
 
 
-cdef double score_cuts(const double* gradient, const double* hessian, const double* count, int n,
-                       const CutRules* rules, double* scores) noexcept nogil:
-    """Score the two children of each cut, 0 where a rule forbids it, and return the highest score."""
+cdef double evaluate_cuts(const double* gradient, const double* hessian, const double* count, int n,
+                          const CutRules* rules, double* gains) noexcept nogil:
+    """Give the gain of the two children of each cut, 0 where a rule forbids it, and return the highest gain."""
     if rules.plain and rules.bar and n > 4 * LANES and not may_reach_bar(gradient, hessian, n, rules[0]):
         return 0
     if rules.plain:
-        return score_each_cut(gradient, hessian, hessian, n, rules[0], True, scores)
-    return score_each_cut(gradient, hessian, count if count != NULL else hessian, n, rules[0], False, scores)
+        return evaluate_each_cut(gradient, hessian, hessian, n, rules[0], True, gains)
+    return evaluate_each_cut(gradient, hessian, count if count != NULL else hessian, n, rules[0], False, gains)
 
 
 cdef inline bint may_reach_bar(const double* gradient, const double* hessian, int n,
                                const CutRules rules) noexcept nogil:
     """A test without divisions, which most features fail. It errs toward yes, by far more than any rounding.
 
-    With l2 counted into each child's Hessian, a cut scores G² / H + (G_left - G H_left / H)² H / (H_left H_right).
+    With l2 counted into each child's Hessian, the children gain G² / H + (G_left - G H_left / H)² H / (H_left H_right).
     """
     cdef double total = rules.total.hessian + 2 * rules.penalty.l2, mean = rules.total.gradient / total
     cdef double needed = (rules.bar * (1 - 1e-9) - mean * rules.total.gradient) / total
@@ -100,9 +100,9 @@ cdef inline bint may_reach_bar(const double* gradient, const double* hessian, in
     return reached < 0 or needed <= 0
 
 
-cdef inline double score_each_cut(const double* gradient, const double* hessian, const double* count, int n,
-                                  const CutRules rules, const bint plain, double* scores) noexcept nogil:
-    cdef double left_g, left_h, left_count, right_g, right_h, left_step, right_step, score
+cdef inline double evaluate_each_cut(const double* gradient, const double* hessian, const double* count, int n,
+                                     const CutRules rules, const bint plain, double* gains) noexcept nogil:
+    cdef double left_g, left_h, left_count, right_g, right_h, left_step, right_step, gain
     cdef bint allowed
     cdef int64_t best = 0
     cdef int i
@@ -114,28 +114,28 @@ cdef inline double score_each_cut(const double* gradient, const double* hessian,
             # G²/(H + l2) of both children over one division, which is this loop's slowest step.
             left_h += rules.penalty.l2
             right_h += rules.penalty.l2
-            score = (left_g * left_g * right_h + right_g * right_g * left_h) / (left_h * right_h)
+            gain = (left_g * left_g * right_h + right_g * right_g * left_h) / (left_h * right_h)
         else:
             left_step = newton_step(left_g, left_h, rules.penalty, rules.bounds)
             right_step = newton_step(right_g, right_h, rules.penalty, rules.bounds)
-            score = (step_score(left_step, left_g, left_h, rules.penalty)
-                     + step_score(right_step, right_g, right_h, rules.penalty))
+            gain = (leaf_gain(left_step, left_g, left_h, rules.penalty)
+                    + leaf_gain(right_step, right_g, right_h, rules.penalty))
             left_count = count[i] + rules.head.count
             allowed &= min(left_count, rules.total.count - left_count) >= rules.min_count
             allowed &= rules.direction * (right_step - left_step) >= 0
-            score += rules.floor
-        score = score if allowed else 0
-        scores[i] = score
+            gain += rules.floor
+        gain = gain if allowed else 0
+        gains[i] = gain
         # Positive doubles order as their bits do, and an integer maximum vectorises.
-        best = max(best, double_bits(score))
+        best = max(best, double_bits(gain))
     return bits_double(best)
 
 
-cdef Stretch find_between(const double* rising, int n, double low, double high) noexcept nogil:
+cdef Range find_between(const double* rising, int n, double low, double high) noexcept nogil:
     """The values from `low` up to, but not including, `high`. Counting is quicker than a search that branches."""
     cdef int64_t start = 0, end = 0
     cdef int i
     for i in range(n):
         start += rising[i] < low
         end += rising[i] < high
-    return Stretch(start, end)
+    return Range(start, end)

@@ -4,7 +4,7 @@ from libc.math cimport fabsf
 from libc.stdint cimport INT32_MIN, int32_t
 
 from boost._core.intrinsics cimport bits_float, float_bits
-from boost._core.kernels cimport FORMULA_ROWS
+from boost._core.kernel_table cimport FORMULA_ROWS
 
 
 cdef inline float exponential(float x) noexcept nogil:

@@ -1,7 +1,7 @@
-"""The vectorised loops. The build compiles this file once per CPU level; see kernels.pxd."""
+"""The vectorised loops. The build compiles this file once per CPU level; see kernel_table.pxd."""
 from cpython.pycapsule cimport PyCapsule_New
 
-from boost._core.kernels cimport Kernels
+from boost._core.kernel_table cimport Kernels
 
 include "formulas.pxi"
 include "pairs.pxi"
@@ -33,7 +33,7 @@ cdef Kernels table = Kernels(
     pinball=pinball,
     softmax=softmax,
     pair_lambdas=pair_lambdas,
-    thin=thin,
+    subsample=subsample,
     weigh=weigh,
     measure=measure,
     pack=pack,
@@ -41,7 +41,7 @@ cdef Kernels table = Kernels(
     sum_by_node=sum_by_node,
     cumulate_packed=cumulate_packed,
     combine=combine,
-    score_cuts=score_cuts,
+    evaluate_cuts=evaluate_cuts,
     find_between=find_between,
     divide=divide,
     transpose=transpose,

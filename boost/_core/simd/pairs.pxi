@@ -3,7 +3,7 @@ from libc.math cimport fabsf
 from libc.stdint cimport int32_t
 
 from boost._core.intrinsics cimport bits_float, float_bits
-from boost._core.kernels cimport RankedQuery
+from boost._core.kernel_table cimport RankedQuery
 
 cdef enum:
     PAIR_LANES = 16

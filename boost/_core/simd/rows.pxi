@@ -4,7 +4,7 @@ from libc.math cimport fabsf
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from boost._core.intrinsics cimport bits_float, float_bits, nearest_integer
-from boost._core.kernels cimport NODE_COPIES, SUMMED_ROWS, Spread
+from boost._core.kernel_table cimport NODE_COPIES, SUMMED_ROWS, Magnitudes
 from boost._core.types cimport Sums
 
 cdef enum:
@@ -12,8 +12,8 @@ cdef enum:
     SUM_LANES = 16
 
 
-cdef void thin(const float* weight, Py_ssize_t n, uint64_t key, const uint32_t* ids, double rate,
-               float* kept) noexcept nogil:
+cdef void subsample(const float* weight, Py_ssize_t n, uint64_t key, const uint32_t* ids, double rate,
+                    float* kept) noexcept nogil:
     """Zero the weight of all but a share `rate` of the rows, by a hash of the key and the row's id."""
     cdef uint32_t bits, limit = <uint32_t>(rate * 4294967295.0)
     cdef int i
@@ -52,7 +52,7 @@ cdef inline void measure_lanes(const float* gradient, const float* hessian, int 
         sums[4][lane] += weight
 
 
-cdef void measure(const float* gradient, const float* hessian, Py_ssize_t n, Spread* spread) noexcept nogil:
+cdef void measure(const float* gradient, const float* hessian, Py_ssize_t n, Magnitudes* magnitudes) noexcept nogil:
     cdef float sums[5][SUM_LANES]
     cdef double totals[5]
     cdef int32_t max_gradient = 0, max_hessian = 0, n_rows = 0
@@ -73,8 +73,8 @@ cdef void measure(const float* gradient, const float* hessian, Py_ssize_t n, Spr
         totals[field] = 0
         for lane in range(SUM_LANES):
             totals[field] += sums[field][lane]
-    spread[0] = Spread(bits_float(max_gradient), bits_float(max_hessian), totals[0], totals[1], n_rows,
-                       totals[2], totals[3], totals[4])
+    magnitudes[0] = Magnitudes(bits_float(max_gradient), bits_float(max_hessian), totals[0], totals[1], n_rows,
+                               totals[2], totals[3], totals[4])
 
 
 cdef void pack(const float* gradient, const float* hessian, Py_ssize_t n, Sums scale, int64_t* words,

@@ -1,6 +1,6 @@
 # One edge's work for exact SHAP values; see shap.pyx. Arrays over points and rows have rows innermost.
 # `agreed` and `agrees` are 1 for the rows that satisfy the player's splits before, and also at, the edge.
-from boost._core.kernels cimport SHAP_ROWS, Edge
+from boost._core.kernel_table cimport SHAP_ROWS, Edge
 
 
 cdef void agree(const double* x, double sign, double threshold, bint second, Py_ssize_t n, const double* agreed,

@@ -1,7 +1,7 @@
 # Batch prediction on binned rows.
 from libc.stdint cimport int32_t, uint8_t
 
-from boost._core.kernels cimport SWEPT_ROWS, Sweep, lane_code
+from boost._core.kernel_table cimport SWEPT_ROWS, Sweep, lane_code
 
 
 cdef void sweep(const Sweep* sweeps, int n_sweeps, const uint8_t* codes, uint8_t* slots) noexcept nogil:

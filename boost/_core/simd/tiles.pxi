@@ -2,7 +2,7 @@
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from boost._core.kernels cimport STRIP_COLUMNS, TILE_ROWS
+from boost._core.kernel_table cimport STRIP_COLUMNS, TILE_ROWS
 
 ctypedef fused real_t:
     float

@@ -1,1 +1,1 @@
-"""Grow a tree from a shard's sums, and give its leaves their values."""
+"""Grow a tree from histograms, and give its leaves their values."""

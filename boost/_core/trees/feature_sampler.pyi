@@ -1,6 +1,6 @@
 from typing import Any
 
-from boost._typing import Array
+from boost._utils.typing import Array
 
 class FeatureSampler:
-    def __init__(self, usable: Array, source: Array, groups: Array | None, settings: Any) -> None: ...
+    def __init__(self, usable: Array, source_set: Array, groups: Array | None, settings: Any) -> None: ...

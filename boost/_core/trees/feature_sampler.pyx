@@ -11,13 +11,13 @@ from boost._core.intrinsics cimport mix
 cdef class FeatureSampler:
     """Draws depend on the tree's key and the node's place alone, not on the order of growth.
 
-    `groups` has a row of flags per set of input columns that may share a path, or is None for no
-    constraint. `source` is each feature's column.
+    `source_set` numbers the set of columns that each feature is made from. `groups` has a row of flags for each
+    group of those sets that may share a path, or is None for no constraint.
     """
 
-    def __init__(self, usable, source, groups, settings):
-        self.n_features, self.source, self.groups = len(usable), source, groups
-        self.open_columns = np.empty(0 if groups is None else groups.shape[1], np.uint8)
+    def __init__(self, usable, source_set, groups, settings):
+        self.n_features, self.source_set, self.groups = len(usable), source_set, groups
+        self.open_sets = np.empty(0 if groups is None else groups.shape[1], np.uint8)
         self.usable = np.flatnonzero(usable).astype(np.intc)
         self.of_tree, self.pool = np.empty((2, len(usable)), np.intc)
         self.tree_share, self.level_share = settings.colsample_bytree, settings.colsample_bylevel
@@ -45,21 +45,21 @@ cdef class FeatureSampler:
             allowed[pool[index]] = True
 
     cdef int keep_interacting(self, const int* path, int depth, int n) noexcept nogil:
-        """Keep, of the pool's first n features, those whose column shares a group with the whole path."""
+        """Keep, of the pool's first n features, those whose sources share a group with the whole path."""
         cdef int group, index, n_kept = 0
-        self.open_columns[:] = False
+        self.open_sets[:] = False
         for index in range(depth):
-            self.open_columns[self.source[path[index]]] = True
+            self.open_sets[self.source_set[path[index]]] = True
         for group in range(self.groups.shape[0]):
             for index in range(depth):
-                if not self.groups[group, self.source[path[index]]]:
+                if not self.groups[group, self.source_set[path[index]]]:
                     break
             else:
                 for index in range(self.groups.shape[1]):
-                    self.open_columns[index] |= self.groups[group, index]
+                    self.open_sets[index] |= self.groups[group, index]
         for index in range(n):
             self.pool[n_kept] = self.pool[index]
-            n_kept += self.open_columns[self.source[self.pool[index]]]
+            n_kept += self.open_sets[self.source_set[self.pool[index]]]
         return n_kept
 
 

@@ -1,19 +1,23 @@
-"""Grow one tree's structure from a shard's sums."""
+"""Grow one tree's structure from histograms."""
 cimport cython
 from libc.limits cimport INT_MAX
 from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t, uint64_t
 
 from boost._core.buffer cimport Buffer
+from boost._core.histograms.builder cimport Siblings, HistogramBuilder
 from boost._core.intrinsics cimport mix
-from boost._core.shards.shard cimport Family, Shard
 from boost._core.tree cimport Tree
 from boost._core.trees.feature_sampler cimport FeatureSampler
-from boost._core.trees.split cimport Query, Split, SplitFinder
+from boost._core.trees.split cimport SplitRequest, Split, SplitFinder
 from boost._core.types cimport LEAF, Interval, Node, Sums, divide_bounds, newton_step
 
+cdef enum:
+    # A key's earlier draws go to the node's children and to sampling its features.
+    FIRST_LEVEL_DRAW = 4
+
 # What the grower knows of a node besides the Node itself.
-cdef struct Bud:
+cdef struct NodeState:
     int parent
     int depth
     uint64_t key  # of its place in the tree, for random draws
@@ -35,53 +39,59 @@ cdef class Grower:
     is split at once, and a heap by gain in the second.
     """
 
-    cdef Shard shard
+    cdef HistogramBuilder builder
     cdef SplitFinder finder
     cdef FeatureSampler sampler
     cdef int max_depth, max_nodes, batch_size
     cdef bint best_first
     cdef double max_step, regulariser
-    cdef Buffer node_storage, bud_storage, frontier_storage, path_storage
-    cdef Buffer family_storage, query_storage, allowed_storage
+    cdef Buffer node_storage, state_storage, frontier_storage, path_storage
+    cdef Buffer pair_storage, request_storage, allowed_storage
     cdef Node* nodes
-    cdef Bud* buds
+    cdef NodeState* states
     cdef int* frontier
-    cdef Family* families
-    cdef Query* queries
-    cdef int n_nodes, n_frontier, n_families
+    cdef Siblings* pairs
+    cdef SplitRequest* requests
+    cdef int n_nodes, n_frontier, n_pairs
 
-    def __init__(self, Shard shard, SplitFinder finder, FeatureSampler sampler, settings):
-        self.shard, self.finder, self.sampler = shard, finder, sampler
+    def __init__(self, HistogramBuilder builder, SplitFinder finder, FeatureSampler sampler, settings,
+                 bint bounds_steps):
+        self.builder, self.finder, self.sampler = builder, finder, sampler
         self.best_first = settings.max_leaves is not None
         self.max_nodes = 2 * settings.max_leaves - 1 if self.best_first else INT_MAX
         self.max_depth = settings.max_depth or INT_MAX
-        self.batch_size = 1 if self.best_first else 1 << self.max_depth - 1 if finder.symmetric else shard.batch_size
-        self.max_step = settings.max_delta_step or INFINITY
+        if self.best_first:
+            self.batch_size = 1
+        elif finder.oblivious:
+            self.batch_size = 2 ** (settings.max_depth - 1)  # a whole level chooses its split at once
+        else:
+            self.batch_size = builder.batch_size
+        self.max_step = settings.max_delta_step if bounds_steps and settings.max_delta_step else INFINITY
         self.regulariser = settings.reg_lambda + settings.min_child_weight
-        self.node_storage, self.bud_storage, self.frontier_storage = Buffer(), Buffer(), Buffer()
-        self.path_storage, self.family_storage, self.query_storage = Buffer(), Buffer(), Buffer()
+        self.node_storage, self.state_storage, self.frontier_storage = Buffer(), Buffer(), Buffer()
+        self.path_storage, self.pair_storage, self.request_storage = Buffer(), Buffer(), Buffer()
         self.allowed_storage = Buffer()
-        self.families = <Family*>self.family_storage.reserve(self.batch_size * sizeof(Family))
-        self.queries = <Query*>self.query_storage.reserve(2 * self.batch_size * sizeof(Query))
+        self.pairs = <Siblings*>self.pair_storage.reserve(self.batch_size * sizeof(Siblings))
+        self.requests = <SplitRequest*>self.request_storage.reserve(2 * self.batch_size * sizeof(SplitRequest))
         self.allowed_storage.reserve(2 * <size_t>self.batch_size * sampler.n_features * sampler.restricts)
 
     def grow(self, uint64_t key, int n_outputs, bint constrained):
-        """A tree for the derivatives that the shard has loaded, with room for so many values in each node."""
+        """A tree for the derivatives that the builder has loaded, with room for so many values in each node."""
         cdef Tree tree = Tree.__new__(Tree)
         cdef Sums total
         self.finder.constrained = constrained
         with nogil:
-            self.shard.start_tree(self.regulariser, &total)
+            self.builder.start_tree(self.regulariser, &total)
             self.sampler.start_tree(key)
-            self.n_nodes = self.n_frontier = self.n_families = 0
+            self.n_nodes = self.n_frontier = self.n_pairs = 0
             self.add_node(-1, key, total, Interval(-self.max_step, self.max_step))
-            self.enlist(-1, 0, -1)
+            self.schedule(-1, 0, -1)
             self.search()
             while self.n_frontier and self.n_nodes < self.max_nodes:
                 self.split_batch()
                 self.search()
             while self.n_frontier:
-                self.shard.release(self.pop())
+                self.builder.release(self.pop())
         tree.hold(self.nodes, self.n_nodes, n_outputs)
         return tree
 
@@ -89,90 +99,91 @@ cdef class Grower:
         cdef int node = self.n_nodes
         self.n_nodes += 1
         self.nodes = <Node*>self.node_storage.reserve(self.n_nodes * sizeof(Node))
-        self.buds = <Bud*>self.bud_storage.reserve(self.n_nodes * sizeof(Bud))
+        self.states = <NodeState*>self.state_storage.reserve(self.n_nodes * sizeof(NodeState))
         self.frontier = <int*>self.frontier_storage.reserve(self.n_nodes * sizeof(int))
         self.nodes[node] = Node(LEAF, 0, 0, False, 0, 0)
-        cdef Bud* bud = &self.buds[node]
-        bud.parent, bud.key, bud.total, bud.bounds = parent, key, total, bounds
-        bud.depth = self.buds[parent].depth + 1 if parent >= 0 else 0
+        cdef NodeState* state = &self.states[node]
+        state.parent, state.key, state.total, state.bounds = parent, key, total, bounds
+        state.depth = self.states[parent].depth + 1 if parent >= 0 else 0
         return node
 
     cdef int split_batch(self) except -1 nogil:
         cdef Interval bounds[2]
-        cdef Bud bud
+        cdef NodeState state
         cdef Sums left, right
         cdef int node, child
         for _ in range(min(self.batch_size, self.n_frontier)):
             node = self.pop()
-            bud, child = self.buds[node], self.n_nodes
-            left = bud.best.left
-            right = Sums(bud.total.gradient - left.gradient, bud.total.hessian - left.hessian,
-                         bud.total.count - left.count)
-            self.nodes[node] = Node(bud.best.feature, bud.best.cut, child, bud.best.missing_left,
-                                    self.finder.direction(bud.best.feature), bud.best.gain)
-            divide_bounds(bud.bounds, self.nodes[node].direction,
-                          newton_step(left.gradient, left.hessian, self.finder.penalty, bud.bounds),
-                          newton_step(right.gradient, right.hessian, self.finder.penalty, bud.bounds), bounds)
-            self.add_node(node, mix(bud.key, 0), left, bounds[0])
-            self.add_node(node, mix(bud.key, 1), right, bounds[1])
-            if not self.enlist(node, child, child + 1):
-                self.shard.release(node)
+            state, child = self.states[node], self.n_nodes
+            left = state.best.left
+            right = Sums(state.total.gradient - left.gradient, state.total.hessian - left.hessian,
+                         state.total.count - left.count)
+            self.nodes[node] = Node(state.best.feature, state.best.cut, child, state.best.missing_left,
+                                    self.finder.direction(state.best.feature), state.best.gain)
+            divide_bounds(state.bounds, self.nodes[node].direction,
+                          newton_step(left.gradient, left.hessian, self.finder.penalty, state.bounds),
+                          newton_step(right.gradient, right.hessian, self.finder.penalty, state.bounds), bounds)
+            self.add_node(node, mix(state.key, 0), left, bounds[0])
+            self.add_node(node, mix(state.key, 1), right, bounds[1])
+            if not self.schedule(node, child, child + 1):
+                self.builder.release(node)
         return 0
 
-    cdef bint enlist(self, int parent, int first, int second) noexcept nogil:
+    cdef bint schedule(self, int parent, int first, int second) noexcept nogil:
         """Add siblings to the next search, unless neither can be split."""
-        cdef int depth = self.buds[first].depth
+        cdef int depth = self.states[first].depth
         if depth >= self.max_depth or self.n_nodes >= self.max_nodes:
             return False
         if not (self.can_split(first) or self.can_split(second)):
             return False
-        cdef Family* family = &self.families[self.n_families]
-        family.parent, family.children[0], family.children[1] = parent, first, second
-        family.lighter = second >= 0 and self.buds[second].total.hessian < self.buds[first].total.hessian
-        family.last = depth + 1 == self.max_depth
-        self.n_families += 1
+        cdef Siblings* pair = &self.pairs[self.n_pairs]
+        pair.parent, pair.children[0], pair.children[1] = parent, first, second
+        pair.lighter = second >= 0 and self.states[second].total.hessian < self.states[first].total.hessian
+        pair.last = depth + 1 == self.max_depth
+        self.n_pairs += 1
         return True
 
     cdef bint can_split(self, int node) noexcept nogil:
-        return node >= 0 and self.finder.can_split(self.buds[node].total)
+        return node >= 0 and self.finder.can_split(self.states[node].total)
 
     cdef int search(self) except -1 nogil:
-        """Find the enlisted nodes' best splits, and put those that have one on the frontier."""
+        """Find the scheduleed nodes' best splits, and put those that have one on the frontier."""
         cdef int index, node
-        if self.n_families == 0:
+        if self.n_pairs == 0:
             return 0
-        self.shard.prepare(self.nodes, self.n_nodes, self.families, self.n_families)
-        for index in range(2 * self.n_families):
-            self.pose_query(index, self.families[index // 2].children[index % 2])
-        self.finder.find(self.queries, self.n_families)
-        for index in range(2 * self.n_families):
-            node = self.families[index // 2].children[index % 2]
-            if self.queries[index].best.feature != LEAF:
-                self.buds[node].best = self.queries[index].best
+        self.builder.prepare(self.nodes, self.n_nodes, self.pairs, self.n_pairs)
+        for index in range(2 * self.n_pairs):
+            self.fill_request(index, self.pairs[index // 2].children[index % 2])
+        self.finder.find(self.requests, self.n_pairs)
+        for index in range(2 * self.n_pairs):
+            node = self.pairs[index // 2].children[index % 2]
+            if self.requests[index].best.feature != LEAF:
+                self.states[node].best = self.requests[index].best
                 self.push(node)
             elif node >= 0:
-                self.shard.release(node)
-        self.n_families = 0
+                self.builder.release(node)
+        self.n_pairs = 0
         return 0
 
-    cdef int pose_query(self, int index, int node) except -1 nogil:
-        cdef Query* query = &self.queries[index]
-        query.searched = self.can_split(node)
-        if not query.searched:
+    cdef int fill_request(self, int index, int node) except -1 nogil:
+        cdef SplitRequest* request = &self.requests[index]
+        request.searched = self.can_split(node)
+        if not request.searched:
             return 0
-        query.total, query.bounds, query.allowed = self.buds[node].total, self.buds[node].bounds, NULL
-        # The nodes of a symmetric tree's level make the same draws.
-        query.key = mix(self.buds[0].key, 4 + self.buds[node].depth) if self.finder.symmetric else self.buds[node].key
+        request.total, request.bounds, request.allowed = self.states[node].total, self.states[node].bounds, NULL
+        request.key = self.states[node].key
+        if self.finder.oblivious:  # the nodes of a level make the same draws
+            request.key = mix(self.states[0].key, FIRST_LEVEL_DRAW + self.states[node].depth)
         if not self.sampler.restricts:
             return 0
         cdef uint8_t* allowed = <uint8_t*>self.allowed_storage.data + <size_t>index * self.sampler.n_features
-        cdef int level, ancestor = node, depth = self.buds[node].depth
+        cdef int level, ancestor = node, depth = self.states[node].depth
         cdef int* path = <int*>self.path_storage.reserve(depth * sizeof(int))
         for level in range(depth):
-            ancestor = self.buds[ancestor].parent
+            ancestor = self.states[ancestor].parent
             path[level] = self.nodes[ancestor].feature
-        self.sampler.allow(query.key, path, depth, allowed)
-        query.allowed = allowed
+        self.sampler.allow(request.key, path, depth, allowed)
+        request.allowed = allowed
         return 0
 
     cdef void push(self, int node) noexcept nogil:
@@ -200,5 +211,5 @@ cdef class Grower:
         return top
 
     cdef bint comes_before(self, int node, int other) noexcept nogil:
-        cdef double gain = self.buds[node].best.gain, other_gain = self.buds[other].best.gain
+        cdef double gain = self.states[node].best.gain, other_gain = self.states[other].best.gain
         return gain > other_gain or (gain == other_gain and node < other)

@@ -1,6 +1,6 @@
 from boost._core.losses.gradients import Derivatives
 from boost._core.tree import Tree
-from boost._typing import Array, Floats
+from boost._utils.typing import Array, Floats
 
 class RowLeaves:
     def __init__(self, node_of_row: Array, scores: Floats, threads: int) -> None: ...

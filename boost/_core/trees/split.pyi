@@ -1,7 +1,9 @@
 from typing import Any
 
-from boost._core.shards.shard import Shard
-from boost._typing import Array
+from boost._core.histograms.builder import HistogramBuilder
+from boost._utils.typing import Array
 
 class SplitFinder:
-    def __init__(self, shard: Shard, n_bins: Array, directions: Array, settings: Any, threads: int) -> None: ...
+    def __init__(
+        self, builder: HistogramBuilder, n_bins: Array, directions: Array, settings: Any, threads: int
+    ) -> None: ...

@@ -1,0 +1,1 @@
+"""Store the binned rows, track which node each is in, and sum their histograms."""

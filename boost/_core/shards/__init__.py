@@ -1,1 +1,0 @@
-"""Own the training rows, and give out only their nodes' histograms."""

@@ -1,9 +1,0 @@
-from typing import Any
-
-from boost._core.shards.local import LocalShard
-from boost._core.shards.partition import Partition
-
-class DenseShard(LocalShard):
-    def __init__(self, partition: Partition, binned: Any, settings: Any, threads: int) -> None: ...
-    def partition_by_panels(self, codes: Any) -> None: ...
-    def spans_by_feature(self) -> Any: ...

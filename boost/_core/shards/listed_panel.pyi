@@ -1,9 +1,0 @@
-from typing import Any
-
-ROW_CYCLES: int
-ENTRY_CYCLES: int
-
-class ListedPanel:
-    def __init__(self, bundles: list[Any], usual_codes: list[int], n_bins: Any, threads: int) -> None: ...
-
-def cells_of(bundle: Any) -> int: ...

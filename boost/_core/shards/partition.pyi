@@ -1,8 +1,0 @@
-from boost._core.shards.codes import Codes
-from boost._core.tree import Tree
-from boost._typing import Array
-
-class Partition:
-    node_of_row: Array
-    def __init__(self, codes: Codes, n_bins: Array, threads: int) -> None: ...
-    def settle(self, tree: Tree, adds_cover: bool) -> None: ...

@@ -1,0 +1,123 @@
+"""The input columns as numbers and category codes, in whichever storage they came."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, TypeAlias
+
+import numpy as np
+
+from boost._utils.typing import Array, Floats, Indices
+
+Rows: TypeAlias = slice | Indices
+
+
+@dataclass(eq=False)
+class DenseMatrix:
+    """Arrays that stand side by side and are read where they lie: one 2-D array, or a 1-D array per column."""
+
+    arrays: list[Array]
+    is_sparse: ClassVar[bool] = False
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.arrays[0])
+
+    def batches(self) -> Iterator["Batch"]:
+        yield Batch(self, slice(0, self.n_rows))
+
+    def column(self, position: int) -> Array:
+        return self.arrays[0][:, position] if self.arrays[0].ndim == 2 else self.arrays[position]
+
+    def with_column(self, values: Array) -> "DenseMatrix":
+        return DenseMatrix([*self.arrays, values])
+
+    def take(self, rows: Indices) -> "DenseMatrix":
+        return DenseMatrix([array[rows] for array in self.arrays])
+
+    def to_dense(self) -> "DenseMatrix":
+        return self
+
+
+@dataclass(eq=False)
+class SparseMatrix:
+    """`entries` is a canonical SciPy CSR or CSC matrix, and `absent` is the value of every other cell."""
+
+    entries: Any
+    absent: float = 0.0
+    is_sparse: ClassVar[bool] = True
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.entries.shape[0])
+
+    def by_column(self, rows: Indices | None) -> Any:
+        """Some rows, or all, as a CSC matrix."""
+        return (self.entries if rows is None else self._by_row[rows]).tocsc()
+
+    def to_dense(self) -> DenseMatrix:
+        entries = self.entries.tocoo()
+        dense = np.full(entries.shape, self.absent)
+        dense[entries.row, entries.col] = entries.data
+        return DenseMatrix([dense])
+
+    @cached_property
+    def _by_row(self) -> Any:
+        return self.entries.tocsr()
+
+
+@dataclass(eq=False)
+class StreamedMatrix:
+    """`held` has the columns that are in memory, and None for each that is read from the source in every pass.
+
+    `read` makes one pass. For each batch it gives the columns that are not held, and which rows those are.
+    """
+
+    held: list[Array | None]
+    n_rows: int
+    read: Callable[[], Iterator[tuple[list[Array], Rows]]]
+
+    def batches(self) -> Iterator["Batch"]:
+        for streamed, rows in self.read():
+            unused = iter(streamed)
+            yield Batch(DenseMatrix([next(unused) if array is None else array[rows] for array in self.held]), rows)
+
+    def map(self, function: Callable[[DenseMatrix], Floats], width: int) -> Floats:
+        """The function's `width` values for each row, from one pass."""
+        results = np.empty((self.n_rows, width))
+        for batch in self.batches():
+            results[batch.rows] = function(batch.matrix)
+        return results
+
+    def column(self, position: int) -> Array:
+        array = self.held[position]
+        assert array is not None, "only columns of plain numbers are streamed"
+        return array
+
+    def with_column(self, values: Array) -> "StreamedMatrix":
+        return StreamedMatrix([*self.held, values], self.n_rows, self.read)
+
+
+Matrix: TypeAlias = DenseMatrix | SparseMatrix | StreamedMatrix
+
+
+class Batch(NamedTuple):
+    """Some of a dense or streamed matrix's `rows`, in memory."""
+
+    matrix: DenseMatrix
+    rows: Rows
+
+    def select(self, wanted: Indices | None) -> tuple[Indices | None, Rows]:
+        """Which of this batch's rows are among the sorted rows `wanted`, and where they stand among those.
+
+        None stands for all rows. For example, a batch of rows 10 to 19 and `wanted=[3, 12, 15, 40]` give
+        `[2, 5]` and `slice(1, 3)`.
+        """
+        if wanted is None:
+            return None, self.rows
+        if isinstance(self.rows, slice):
+            first, end = np.searchsorted(wanted, [self.rows.start, self.rows.stop])
+            return wanted[first:end] - self.rows.start, slice(first, end)
+        places = np.searchsorted(wanted, self.rows)
+        own = np.flatnonzero(places < np.searchsorted(wanted, self.rows, side="right"))
+        return own, places[own]

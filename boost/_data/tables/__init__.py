@@ -1,0 +1,1 @@
+"""One interface over the containers that X can be: arrays, records, frames, sparse matrices and streams."""

@@ -1,0 +1,81 @@
+"""What every container of rows and columns can do."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from boost._data.columns.values import Column
+from boost._data.matrix import DenseMatrix, Matrix, SparseMatrix
+from boost._utils.limits import MAX_COLUMNS, MAX_ROWS
+from boost._utils.typing import Array, Indices
+from boost.errors import DataError
+
+
+class Table:
+    """Rows and columns. `names` is None where columns are known by position alone."""
+
+    names: tuple[str, ...] | None = None
+    n_rows: int
+    n_columns: int
+    is_streamed = False
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.n_rows, self.n_columns
+
+    def column(self, position: int) -> Column:
+        raise NotImplementedError
+
+    def values(self, position: int) -> Any:
+        """A column as the container holds it, for use as y or another per-row argument."""
+        raise NotImplementedError
+
+    def select(self, positions: Sequence[int]) -> "Table":
+        raise NotImplementedError
+
+    def take(self, rows: Indices) -> "Table":
+        raise NotImplementedError
+
+    def position(self, name: str, purpose: str) -> int:
+        if self.names is None:
+            raise DataError(f"names the column {name!r}, but the columns of X have no names", argument=purpose)
+        if name not in self.names:
+            raise DataError(f"names the column {name!r}, which X does not have", argument=purpose, column=name)
+        return self.names.index(name)
+
+    def as_matrix(self) -> DenseMatrix | SparseMatrix | None:
+        """The whole table at once, if it is all numbers and can be had so at little cost."""
+        return None
+
+    def few_rows(self) -> list[list[Any]] | None:
+        """The rows as Python values, if there are so few that this is quicker than reading the columns."""
+        return None
+
+    # The rest matter only for a streamed table.
+
+    def preloaded(self, columns: Collection[str], arguments: Collection[str], unknown: Collection[str] = ()) -> "Table":
+        """The same table, after one pass that keeps what will be asked for a column at a time.
+
+        Args:
+            columns: The names that `column` will be asked for.
+            arguments: The names that `values` will be asked for.
+            unknown: The names that `column` will be asked for, unless the table `streams_numbers` for them.
+        """
+        return self
+
+    def streams_numbers(self, position: int) -> bool:
+        """Whether a column is known to be plain numbers, which are only ever read in batches."""
+        return False
+
+    def matrix_of(self, arrays: list[Array | None], positions: Sequence[int]) -> Matrix:
+        """The matrix of the columns at these positions. `arrays` has None for each that is to be streamed."""
+        return DenseMatrix([array for array in arrays if array is not None])
+
+    def in_memory(self) -> "Table":
+        return self
+
+
+def check_size(n_rows: int, n_columns: int) -> None:
+    if n_rows > MAX_ROWS or n_columns > MAX_COLUMNS:
+        raise DataError(
+            f"X has {n_rows:,} rows and {n_columns:,} columns; the limits are {MAX_ROWS:,} and {MAX_COLUMNS:,}"
+        )

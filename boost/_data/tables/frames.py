@@ -1,0 +1,108 @@
+"""pandas, Polars and Arrow tables."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from boost._data.columns.types import EXACT_INTEGERS
+from boost._data.columns.values import Column, Factorized, factorize, from_array, readable, zone_name
+from boost._data.matrix import DenseMatrix
+from boost._data.tables.base import Table
+from boost._utils.typing import Array, Indices
+from boost.errors import DataError
+
+FEW_ROWS = 32
+
+
+class FrameTable(Table):
+    names: tuple[str, ...]
+
+    def __init__(self, native: Any) -> None:
+        self.native = native
+        self.is_pandas = nw.dependencies.is_pandas_dataframe(native)
+        labels = native.columns.tolist() if self.is_pandas else self.frame.columns
+        self.names = tuple(map(str, labels))
+        self.n_rows, self.n_columns = native.shape
+        if len(set(self.names)) < self.n_columns:
+            name = Counter(self.names).most_common(1)[0][0]
+            raise DataError(f"has more than one column named {name!r}", argument="X", column=name)
+
+    @cached_property
+    def frame(self) -> Any:
+        return nw.from_native(self.native, eager_only=True)
+
+    def as_matrix(self) -> DenseMatrix | None:
+        if not self.is_pandas:
+            return None
+        dtypes = set(self.native.dtypes.to_numpy())
+        uniform = len(dtypes) == 1 and all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
+        return DenseMatrix([readable(self.native.to_numpy())]) if uniform else None
+
+    def few_rows(self) -> list[list[Any]] | None:
+        return self.native.to_numpy(object).tolist() if self.is_pandas and self.n_rows <= FEW_ROWS else None
+
+    def values(self, position: int) -> Any:
+        if self.is_pandas:
+            return self.native[self.native.columns[position]]
+        return self.frame.get_column(self.names[position]).to_native()
+
+    def column(self, position: int) -> Column:
+        return from_series(self.values(position))
+
+    def select(self, positions: Sequence[int]) -> Table:
+        return FrameTable(self.frame[:, list(positions)].to_native())
+
+    def take(self, rows: Indices) -> Table:
+        return FrameTable(self.frame[rows].to_native())
+
+
+def is_series(values: Any) -> bool:
+    return nw.dependencies.is_into_series(values)
+
+
+def from_series(native: Any) -> Column:
+    if nw.dependencies.is_pandas_series(native):
+        if isinstance(native.dtype, np.dtype) and native.dtype.kind != "O":
+            return from_array(native.to_numpy())
+        if native.dtype.name.startswith("period"):
+            return from_array(native.dt.to_timestamp().to_numpy())
+        if native.dtype.name.startswith("Sparse"):
+            return from_series(native.sparse.to_dense())
+    series = nw.from_native(native, series_only=True)
+    dtype = series.dtype
+    if dtype.is_integer() and not series.null_count():
+        return from_array(series.to_numpy())
+    if dtype.is_integer() or dtype == nw.Boolean or (dtype.is_float() and series.null_count()):
+        if dtype.is_integer() and max(abs(int(end)) for end in _ends(series)) > EXACT_INTEGERS:
+            return factorize(series.to_list())
+        return from_array(series.cast(nw.Float64).fill_null(np.nan).to_numpy())
+    if dtype.is_float() or dtype in (nw.Datetime, nw.Duration, nw.Date):
+        return from_array(series.to_numpy(), zone_name(getattr(dtype, "time_zone", None)))
+    if dtype in (nw.String, nw.Categorical, nw.Enum):
+        return Factorized(*_factorize(native), declared=dtype != nw.String)
+    return factorize(series.to_list())
+
+
+def _ends(series: Any) -> tuple[Any, ...]:
+    return (series.min(), series.max()) if series.null_count() < len(series) else (0,)
+
+
+def _factorize(native: Any) -> tuple[Array, list[Any]]:
+    """narwhals has no call for this, and each library's own is many times quicker than going through Python."""
+    if nw.dependencies.is_pandas_series(native):
+        if native.dtype.name == "category":
+            return native.array.codes.astype(np.int32), native.array.categories.tolist()
+        codes, values = native.array.factorize()
+        return codes, values.tolist()
+    if nw.dependencies.is_polars_series(native):
+        polars = nw.dependencies.get_polars()
+        text = native.cast(polars.String)
+        levels = text.drop_nulls().unique()
+        codes = text.cast(polars.Enum(levels)).to_physical().cast(polars.Int32)
+        return codes.fill_null(-1).to_numpy(), levels.to_list()
+    encoded = native.dictionary_encode().combine_chunks()
+    return encoded.indices.cast("int32").fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()

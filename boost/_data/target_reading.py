@@ -1,0 +1,123 @@
+"""Read the per-row arguments into a Target, as each estimator understands them."""
+
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from boost._data.arguments import (
+    Arguments,
+    as_amounts,
+    as_labels,
+    as_numbers,
+    as_times,
+    column_of,
+    columns_of,
+    lookup,
+    require,
+)
+from boost._data.columns.clock import DAY
+from boost._data.columns.values import Durations
+from boost._data.tables.base import Table
+from boost._data.target import Target
+from boost._utils.limits import MAX_TARGET
+from boost._utils.typing import Array, Floats, Indices
+from boost.errors import DataError
+
+EstimatorType = Literal["regressor", "classifier", "ranker", "survival"]
+
+
+class Labels(NamedTuple):
+    """The sorted classes and groups that occur in some rows, which a fresh Target has by their positions here."""
+
+    classes: Array | None
+    groups: Array | None
+
+
+def read_target(estimator_type: EstimatorType, table: Table, arguments: Arguments) -> tuple[Target, Labels]:
+    """The rows of positive weight. A `TargetSchema` has yet to number any classes as the model does."""
+    n = table.n_rows
+    given = {name: lookup(name, value, table) for name, value in arguments.items() if name != "X"}
+    amounts: dict[str, Floats] = {
+        name: as_amounts(given[name], name, n) for name in ("sample_weight", "exposure") if name in given
+    }
+    weight = np.prod(list(amounts.values()), axis=0) if amounts else None
+    rows = np.arange(n) if weight is None else np.flatnonzero(weight)
+
+    groups = group = None
+    if "groups" in given:
+        groups, group = as_labels(column_of(given["groups"], "groups", n), "groups", rows)
+    if estimator_type == "ranker":
+        if group is None:
+            raise ValueError("a ranker needs groups: the id of each row's query")
+        order = np.argsort(group, kind="stable")
+        rows, group = rows[order], group[order]
+
+    target, classes = _read_y(estimator_type, given, n, rows)
+    y, exposure, offset, time = target.y, None, None, None
+    if "exposure" in given:
+        if estimator_type != "regressor":
+            raise ValueError("exposure is for BoostRegressor, where y is a total; use sample_weight or offset")
+        _check_exposure(given["y"], amounts, n)
+        exposure = amounts["exposure"][rows]
+        y = y / exposure
+    if "offset" in given:
+        offset = as_numbers(columns_of(given["offset"], "offset", n), "offset").take(rows, 1)
+        require(np.isfinite(offset), "offset", "finite", offset, rows)
+    if "time" in given:
+        time = as_times(given["time"], "time", n)[rows]
+        require(np.isfinite(time), "time", "present", time, rows)
+    is_as_given = len(rows) == n and (np.diff(rows) > 0).all()
+    target = replace(
+        target,
+        y=y,
+        weight=None if weight is None else weight[rows],
+        offset=offset,
+        exposure=exposure,
+        group=group,
+        time=time,
+        row_numbers=None if is_as_given else rows,
+    )
+    return target, Labels(classes, groups)
+
+
+def _read_y(estimator_type: EstimatorType, given: Arguments, n_rows: int, rows: Indices) -> tuple[Target, Array | None]:
+    if estimator_type == "survival":
+        return Target("survival", _intervals(given["y"], given.get("event"), n_rows, rows)), None
+    columns = columns_of(given["y"], "y", n_rows)
+    if estimator_type == "classifier" and len(columns) == 1:
+        classes, numbers = as_labels(columns[0], "y", rows)
+        return Target("multiclass", numbers[None].astype(np.float64)), classes
+    y = as_numbers(columns, "y")
+    if estimator_type == "ranker" or len(rows) < n_rows:
+        y = y.take(rows, 1)
+    if estimator_type == "classifier":
+        require((y == 0) | (y == 1), "y", "0 or 1, as it has a column for each label", y, rows)
+        return Target("multilabel", y, n_classes=2), np.array([0, 1], getattr(columns[0], "dtype", np.int64))
+    require(np.abs(y) <= MAX_TARGET, "y", f"finite and at most {MAX_TARGET:g} in size", y, rows)
+    return Target("ranking" if estimator_type == "ranker" else "regression", y), None
+
+
+def _check_exposure(y: Any, amounts: dict[str, Floats], n_rows: int) -> None:
+    exposure = amounts["exposure"]
+    if not exposure.all():
+        happened = as_numbers(columns_of(y, "y", n_rows), "y").any(axis=0)
+        counted = happened & (amounts.get("sample_weight", 1) > 0)
+        require((exposure > 0) | ~counted, "exposure", "positive where y is not zero", exposure)
+
+
+def _intervals(y: Any, event: Any, n_rows: int, rows: Indices) -> Floats:
+    """The interval in which each event lies: a point if it was seen, and open-ended if it is yet to come."""
+    columns = [
+        column.seconds / DAY if isinstance(column, Durations) else column for column in columns_of(y, "y", n_rows)
+    ]
+    times = as_numbers(columns, "y").take(rows, 1)
+    if len(times) != 1 and (len(times) != 2 or event is not None):
+        raise DataError("must be one column of times, with event, or two columns: each interval's ends", argument="y")
+    require(np.isfinite(times[0]) & (times[0] >= 0), "y", "a finite time that is not negative", times[0], rows)
+    require(times[-1] >= times[0], "y", "an interval's start, then its end (inf if open)", times[-1], rows)
+    if event is None:
+        return times[[0, -1]]
+    seen = as_numbers([column_of(event, "event", n_rows)], "event")[0, rows]
+    require((seen == 0) | (seen == 1), "event", "1 (it happened) or 0 (censored)", seen, rows)
+    return np.array([times[0], np.where(seen, times[0], np.inf)])

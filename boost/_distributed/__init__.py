@@ -1,0 +1,1 @@
+"""Training and predicting on a cluster. Only `dask/` knows which engine runs it."""

@@ -1,0 +1,1 @@
+"""The cluster engine for Dask collections."""

@@ -1,0 +1,253 @@
+"""Turn fit's arguments into checked arrays. The training set decides how the evaluation sets are read."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from boost._data.arguments import Arguments, named_columns
+from boost._data.matrix import Matrix, SparseMatrix
+from boost._data.schema import Schema, find_column
+from boost._data.tables.base import Table
+from boost._data.tables.containers import as_table
+from boost._data.target import Target
+from boost._data.target_reading import EstimatorType, read_target
+from boost._data.target_schema import TargetSchema, WeightScale, check_classes, class_weights
+from boost._distributed.aggregator import RowAggregator
+from boost._distributed.communicator import LOCAL, Communicator
+from boost._distributed.discovery import local_table
+from boost._model.parts import ModelParts
+from boost._train.params import Params
+from boost._train.schemas import extend_schema, learn_schema
+from boost._utils.typing import Array, Indices
+from boost.errors import DataError, naming_columns
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The rows of positive weight, out of the `n_given` in X."""
+
+    matrix: Matrix
+    target: Target
+    n_given: int
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """The training set, and what was learnt in reading it.
+
+    `named` has the per-row arguments that were column names, and `given` the names of all that were given.
+    """
+
+    dataset: Dataset
+    estimator_type: EstimatorType
+    schema: Schema
+    target_schema: TargetSchema
+    weight_scale: WeightScale
+    named: dict[str, Any]
+    given: frozenset[str]
+
+    @property
+    def remembered_arguments(self) -> dict[str, str | None]:
+        """What a model keeps of the per-row arguments; see `ModelParts`."""
+        columns: dict[str, str | None] = {
+            name: value for name, value in sorted(self.named.items()) if isinstance(value, str)
+        }
+        if "offset" in self.given:
+            columns.setdefault("offset", None)
+        return columns
+
+
+def preloaded_table(arguments: Arguments, params: Params, start: ModelParts | None) -> Table:
+    """X as a table. If it is streamed, one pass has read all that is needed of it besides its plain numbers."""
+    table = local_table(arguments["X"])
+    if not table.is_streamed:
+        return table
+    features = _without_arguments(table, arguments)
+    if start is not None:
+        return start.schema.preloaded(table, _argument_columns(arguments, table))
+    names = features.names or ()
+    categorical = [names[position] for position in _categorical(params, features)]
+    return table.preloaded(categorical, _argument_columns(arguments, table), unknown=names)
+
+
+def read_training(
+    estimator_type: EstimatorType,
+    table: Table,
+    arguments: Arguments,
+    params: Params,
+    start: ModelParts | None,
+    communicator: Communicator,
+    partition_of_row: Indices | None,
+) -> TrainingData:
+    """On a cluster, `partition_of_row` says where this worker's rows stand among the others'."""
+    target, found = _read_target(estimator_type, table, arguments, communicator)
+    classes = found
+    if found is not None and target.task != "multilabel":
+        classes = None if start is None else start.response.classes
+        if classes is None:
+            classes = _all_labels(found, communicator)
+            check_classes(classes, communicator.sum(len(target)))
+    target_schema = TargetSchema(classes, column_names=_names_of_y(arguments))
+    target = target_schema.encode(target, found)
+    if (class_weight := getattr(params, "class_weight", None)) is not None:
+        if classes is None or target.task == "multilabel":
+            raise ValueError("class_weight is for a classifier with one column of labels")
+        totals = RowAggregator(target, communicator).sum_by(target.weights, target.class_numbers, len(classes))
+        target_schema = replace(target_schema, class_weights=class_weights(class_weight, classes, totals))
+        target = _class_weighted(target, target_schema, communicator)
+
+    features = _without_arguments(table, arguments)
+    if features.n_columns == 0:
+        raise DataError(f"X has 0 feature(s) (shape=({table.n_rows}, 0)) while a minimum of 1 is required.")
+    with _rows_of(features, target) as kept:
+        if start is None:
+            schema, matrix = learn_schema(kept, _categorical(params, kept), communicator)
+        else:
+            schema = extend_schema(start.schema, kept, communicator)
+            matrix = _trainable(schema.read(kept))
+
+    scale = WeightScale()
+    if target.weight is not None:
+        rows = RowAggregator(target, communicator)
+        is_uniform = rows.min(target.weight) == rows.max(target.weight)
+        scale = WeightScale.of(float(rows.sum(target.weight) / rows.n_rows), is_uniform)
+    if partition_of_row is not None and communicator.size > 1:
+        units = (
+            target.group if estimator_type == "ranker" and target.group is not None else partition_of_row[target.rows]
+        )
+        target = replace(target, ids=_positions_among_all(units, communicator))
+    return TrainingData(
+        dataset=Dataset(matrix, _rescaled(target, scale, communicator), table.n_rows),
+        estimator_type=estimator_type,
+        schema=schema,
+        target_schema=target_schema,
+        weight_scale=scale,
+        named={name: arguments[name] for name in named_columns(arguments, table)},
+        given=frozenset(arguments),
+    )
+
+
+def read_evaluation(training: TrainingData, arguments: Arguments, label: str, communicator: Communicator) -> Dataset:
+    """An evaluation set inherits the training set's named columns, if it has them."""
+    if "y" not in arguments and "y" not in training.named:
+        raise ValueError(f"{label} must be (X, y) or a dict with 'X' and 'y', as y is not a column's name")
+    with _naming_dataset(label):
+        table = local_table(arguments["X"])
+        inherited = {name: of for name, of in training.named.items() if name == "y" or of in (table.names or ())}
+        arguments = inherited | dict(arguments)
+        for name in ("exposure", "offset", "event"):
+            if (name in training.given) != (name in arguments):
+                raise ValueError(f"{name} must be given for both it and the training set, or neither")
+        table = training.schema.preloaded(table, _argument_columns(arguments, table))
+        with naming_columns(arguments):
+            training.target_schema.check_column_names(_names_of_y(arguments))
+            target, found = _read_target(training.estimator_type, table, arguments, communicator)
+            target = _class_weighted(training.target_schema.encode(target, found), training.target_schema, communicator)
+        with _rows_of(table, target) as kept:
+            matrix = _trainable(training.schema.read(kept))
+    return Dataset(matrix, replace(_rescaled(target, training.weight_scale, communicator), dataset=label), table.n_rows)
+
+
+def read_scored_target(estimator_type: EstimatorType, classes: Array | None, arguments: Arguments) -> Target:
+    """The target of some rows on which a fitted model is to be scored."""
+    with naming_columns(arguments):
+        target, found = _read_target(estimator_type, local_table(arguments["X"]), arguments, LOCAL)
+        return TargetSchema(classes).encode(target, found)
+
+
+def _read_target(
+    estimator_type: EstimatorType, table: Table, arguments: Arguments, communicator: Communicator
+) -> tuple[Target, Array | None]:
+    """The target, with its groups numbered alike on all workers, and the classes found among its rows."""
+    if "y" not in arguments:
+        raise ValueError("fit requires y to be passed, but the target y is None")
+    if communicator.sum(table.n_rows) == 0:
+        raise DataError(f"X has 0 sample(s) (shape=(0, {table.n_columns})) while a minimum of 1 is required.")
+    target, labels = read_target(estimator_type, table, arguments)
+    if communicator.sum(len(target)) == 0:
+        factors = " times ".join(name for name in ("sample_weight", "exposure") if name in arguments)
+        raise DataError(f"every row has zero weight: {factors} must be positive somewhere")
+    if labels.groups is not None and communicator.size > 1:
+        numbers = np.searchsorted(_all_labels(labels.groups, communicator), labels.groups)
+        target = replace(target, group=numbers[target.group])
+    return target, labels.classes
+
+
+def _all_labels(labels: Array, communicator: Communicator) -> Array:
+    if communicator.size == 1:
+        return labels
+    return np.unique(np.concatenate([some for some in communicator.allgather(labels) if len(some)]))
+
+
+def _class_weighted(target: Target, target_schema: TargetSchema, communicator: Communicator) -> Target:
+    target = target_schema.weigh(target)
+    if communicator.sum(len(target)) == 0:
+        raise ValueError("class_weight gives every row zero weight")
+    return target
+
+
+def _rescaled(target: Target, scale: WeightScale, communicator: Communicator) -> Target:
+    """Equal weights become none at all, which is quicker to train on."""
+    if target.weight is None:
+        return target
+    lowest, highest = target.weight.min(initial=np.inf), target.weight.max(initial=0)
+    is_uniform = communicator.min(lowest) == communicator.max(highest)
+    return replace(target, weight=None if is_uniform else target.weight / scale.divisor)
+
+
+def _trainable(matrix: Matrix) -> Matrix:
+    """Sparse bins take an absent entry for 0, and a model from XGBoost takes it for missing."""
+    return matrix.to_dense() if isinstance(matrix, SparseMatrix) and matrix.absent != 0 else matrix
+
+
+def _names_of_y(arguments: Arguments) -> tuple[str, ...]:
+    y = arguments.get("y")
+    return as_table(y).names or () if hasattr(y, "columns") else ()
+
+
+def _argument_columns(arguments: Arguments, table: Table) -> Sequence[str]:
+    return [column for columns in named_columns(arguments, table).values() for column in columns]
+
+
+def _without_arguments(table: Table, arguments: Arguments) -> Table:
+    """A column that a per-row argument names is no feature, except for the time."""
+    taken = _argument_columns({name: value for name, value in arguments.items() if name != "time"}, table)
+    if not taken or table.names is None:
+        return table
+    return table.select([position for position, name in enumerate(table.names) if name not in taken])
+
+
+def _categorical(params: Params, features: Table) -> set[int]:
+    keys = [] if params.categorical_features is None else params.categorical_features
+    return {find_column(key, features.names, features.n_columns, "categorical_features") for key in keys}
+
+
+@contextmanager
+def _rows_of(table: Table, target: Target) -> Iterator[Table]:
+    """The table's rows that the target has kept. Errors still count the rows of the whole table."""
+    try:
+        yield table if target.row_numbers is None else table.take(target.row_numbers)
+    except DataError as error:
+        raise error.replace(row=None if error.row is None else int(target.rows[error.row])) from None
+
+
+@contextmanager
+def _naming_dataset(label: str) -> Iterator[None]:
+    try:
+        yield
+    except DataError as error:
+        raise error.replace(dataset=label) from None
+    except ValueError as error:
+        raise ValueError(f"{label}: {error}") from None
+    except TypeError as error:
+        raise TypeError(f"{label}: {error}") from None
+
+
+def _positions_among_all(units: Indices, communicator: Communicator) -> Array:
+    """Each row's position if all rows were in order of unit. A unit's rows are consecutive, and on one worker."""
+    sizes = np.bincount(units, minlength=communicator.max(units.max(initial=0)) + 1)
+    elsewhere = communicator.sum(sizes) - sizes
+    return (np.arange(len(units)) + elsewhere.cumsum()[units]).astype(np.uint32)

@@ -1,0 +1,1 @@
+"""What every part uses: array helpers, type names, limits, files and threads."""

@@ -1,0 +1,75 @@
+"""The error and the warning for faults in data."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, Self
+
+__all__ = ["DataError", "DataWarning"]
+
+
+class DataError(ValueError):
+    """A table or a per-row argument holds something that cannot be used.
+
+    Attributes:
+        column: The name of the column at fault, or its position if it has no name. It is None for an argument
+            that was given as values.
+        row: The position of the first row at fault, counted from 0, or None if no single row is.
+        argument: The per-row argument at fault, such as "y" or "sample_weight", or None for a feature's column.
+        dataset: The entry of `eval_set` at fault, such as "eval_set[0]", or None.
+        among: On a cluster, the rows among which `row` is counted.
+        problem: The message without any of the above.
+    """
+
+    def __init__(
+        self,
+        problem: str,
+        *,
+        column: str | int | None = None,
+        row: int | None = None,
+        argument: str | None = None,
+        dataset: str | None = None,
+        among: str | None = None,
+    ) -> None:
+        self.problem, self.column, self.row = problem, column, row
+        self.argument, self.dataset, self.among = argument, dataset, among
+        message = problem
+        if argument is not None:
+            message = f"{argument} {message}"
+        elif column is not None:
+            message = f"column {column!r} {message}"
+        if row is not None:
+            message += f" (row {row})" if argument is None else f" at row {row}"
+        if among is not None:
+            message += f", among {among}"
+        super().__init__(message if dataset is None else f"{dataset}: {message}")
+
+    def replace(self, **attributes: Any) -> Self:
+        """The same error with some attributes changed, for a caller that knows more of where it arose."""
+        return type(self)(**self._attributes() | attributes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(type(self), **self._attributes()), ()
+
+    def _attributes(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("problem", "column", "row", "argument", "dataset", "among")}
+
+
+class DataTypeError(DataError, TypeError):
+    """A DataError about the type of a column's values, which scikit-learn expects to be a TypeError."""
+
+
+class DataWarning(UserWarning):
+    """The input is ambiguous or very likely a mistake. The message names the column and says what to do."""
+
+
+@contextmanager
+def naming_columns(arguments: Mapping[str, object]) -> Iterator[None]:
+    """Give a DataError about a per-row argument its `column`, if the argument named one."""
+    try:
+        yield
+    except DataError as error:
+        column = arguments.get(error.argument or "")
+        if not isinstance(column, str):
+            raise
+        raise error.replace(column=column) from None
