@@ -3,9 +3,9 @@
 import argparse
 import itertools
 import os
-import re
 import shutil
 import tempfile
+from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -27,6 +27,8 @@ from boost.model import Model
 T = TypeVar("T")
 BATCH_ROWS = 100_000
 STREAMED_BYTES = 200_000_000
+# DuckDB goes on to list every setting that it tried, and options that this command spells differently.
+SHOWN_ERROR_LINES = 3
 
 
 class DataFile:
@@ -75,7 +77,7 @@ class DataFile:
                     csv = self._detected(path, ALL_ROWS)
                 except duckdb.Error as error:
                     # Reading names the line that it stops at, and detection does not.
-                    raise (first_fault if "Line:" in str(first_fault) and first_fault else error) from None
+                    raise (first_fault if isinstance(first_fault, duckdb.Error) else error) from None
                 return consume(text.cleaned(csv, text.batches(csv, BATCH_ROWS), self.verbatim))
 
     @contextmanager
@@ -109,6 +111,9 @@ class DataFile:
             raise MisjudgedError
         try:
             csv = self._detected(path, SAMPLED_ROWS)
+        except (duckdb.Error, ValueError):
+            raise MisjudgedError from None
+        try:
             yield from text.cleaned(csv, text.guessed_batches(csv, self.as_text, BATCH_ROWS), self.verbatim)
         except (duckdb.Error, pa.ArrowException, ValueError) as error:
             raise MisjudgedError from error
@@ -143,18 +148,26 @@ class DataFile:
                 )
             raise ValueError(f"{self.path} has no column {absent[0]!r}; its columns are {str(names)[1:-1]:.300}{hint}")
 
+    def _decodes(self) -> bool:
+        try:
+            with open(self.path, encoding=self.options.encoding or "utf-8") as file:
+                deque(file, maxlen=0)
+        except UnicodeError:
+            return False
+        return True
+
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
         except (duckdb.Error, pa.ArrowException, UnicodeError) as error:
-            cause = re.split(r"\n\s*(?:Possible|The search space|LINE \d|file =)", str(error))[0]
+            cause = " ".join(str(error).splitlines()[:SHOWN_ERROR_LINES])
             hint = "Check that all lines end alike and have the header's fields, or give --delimiter, --skip or --csv"
-            if isinstance(error, UnicodeError) or "invalid unicode" in str(error).lower():
+            if not self.parquet and not self._decodes():
                 cause = f"it is not {self.options.encoding or 'UTF-8'}"
                 hint = "Give its --encoding, such as cp1252 (from Excel on Windows), latin-1 or utf-16"
             raise ValueError(
-                f"cannot read {self.path}: {cause.strip(' .'):.400}. {'' if self.parquet else hint}"
+                f"cannot read {self.path}: {cause.strip(' .:'):.400}. {'' if self.parquet else hint}"
             ) from None
 
 
