@@ -1,9 +1,8 @@
 """The input columns as numbers and category codes, in whichever storage they came."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,16 +11,13 @@ from boost._utils.typing import Array, Floats, Indices
 Rows: TypeAlias = slice | Indices
 
 
-@dataclass(eq=False)
 class DenseMatrix:
     """Arrays that stand side by side and are read where they lie: one 2-D array, or a 1-D array per column."""
 
-    arrays: list[Array]
-    is_sparse: ClassVar[bool] = False
+    is_sparse = False
 
-    @property
-    def n_rows(self) -> int:
-        return len(self.arrays[0])
+    def __init__(self, arrays: list[Array]) -> None:
+        self.arrays, self.n_rows = arrays, len(arrays[0])
 
     def batches(self) -> Iterator["Batch"]:
         yield Batch(self, slice(0, self.n_rows))
@@ -39,17 +35,13 @@ class DenseMatrix:
         return self
 
 
-@dataclass(eq=False)
 class SparseMatrix:
     """`entries` is a canonical SciPy CSR or CSC matrix, and `absent` is the value of every other cell."""
 
-    entries: Any
-    absent: float = 0.0
-    is_sparse: ClassVar[bool] = True
+    is_sparse = True
 
-    @property
-    def n_rows(self) -> int:
-        return int(self.entries.shape[0])
+    def __init__(self, entries: Any, absent: float = 0.0) -> None:
+        self.entries, self.absent, self.n_rows = entries, absent, entries.shape[0]
 
     def by_column(self, rows: Indices | None) -> Any:
         """Some rows, or all, as a CSC matrix."""
@@ -66,16 +58,16 @@ class SparseMatrix:
         return self.entries.tocsr()
 
 
-@dataclass(eq=False)
 class StreamedMatrix:
     """`held` has the columns that are in memory, and None for each that is read from the source in every pass.
 
     `read` makes one pass. For each batch it gives the columns that are not held, and which rows those are.
     """
 
-    held: list[Array | None]
-    n_rows: int
-    read: Callable[[], Iterator[tuple[list[Array], Rows]]]
+    def __init__(
+        self, held: list[Array | None], n_rows: int, read: Callable[[], Iterator[tuple[list[Array], Rows]]]
+    ) -> None:
+        self.held, self.n_rows, self.read = held, n_rows, read
 
     def batches(self) -> Iterator["Batch"]:
         for streamed, rows in self.read():

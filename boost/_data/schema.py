@@ -45,7 +45,8 @@ class Schema:
     def read(self, table: Table) -> Matrix:
         """The input columns, in order, as numbers and category codes."""
         positions = self.locate(table)
-        if not self.types and isinstance(positions, range) and (matrix := table.as_matrix()) is not None:
+        is_as_given = not self.types and isinstance(positions, range)
+        if is_as_given and (matrix := table.few_numbers() or table.as_matrix()) is not None:
             if self.absent_is_missing and isinstance(matrix, SparseMatrix):
                 return SparseMatrix(matrix.entries, absent=np.nan)
             return matrix

@@ -3,11 +3,11 @@
 import functools
 import math
 import os
-from pathlib import Path
 
 from boost._core import parallel
+from boost._utils.typing import FilePath
 
-CGROUP = Path("/sys/fs/cgroup")
+CGROUP = "/sys/fs/cgroup"
 
 
 def usable_threads(n_jobs: int | None) -> int:
@@ -25,13 +25,19 @@ def usable_threads(n_jobs: int | None) -> int:
 
 
 @functools.cache
-def cpu_quota(cgroup: Path) -> int:
+def cpu_quota(cgroup: FilePath) -> int:
     """The whole cores' worth of time that a container grants, under version 2 or 1 of control groups."""
     for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
         try:
-            quota, period = (int(word) for name in names for word in (cgroup / name).read_text().split())
+            quota, period = (int(word) for name in names for word in _read_words(os.path.join(cgroup, name)))
         except (OSError, ValueError):  # no such version, or a quota of "max"
             continue
         if quota > 0:
             return max(1, math.floor(quota / period))
     return parallel.THREAD_LIMIT
+
+
+def _read_words(path: str) -> list[str]:
+    """Without pathlib, whose import would add a twentieth to a service's start."""
+    with open(path) as file:
+        return file.read().split()

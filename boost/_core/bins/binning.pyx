@@ -63,9 +63,9 @@ cdef class ValueCounter:
         """The column's values in order and how often each occurs, or None past the limit. NaN is left out."""
         if self.n_distinct[column] > self.limit:
             return None
-        counts = np.asarray(self.counts[column])
+        counts = self.counts.base[column]
         filled = counts.nonzero()[0]
-        values = np.asarray(self.values[column])[filled]
+        values = self.values.base[column][filled]
         order = values.argsort()
         return values[order], counts[filled[order]]
 
@@ -136,7 +136,7 @@ def read_columns(Columns columns, const Py_ssize_t[::1] which):
             open_tile(&tile, batch * TILE_ROWS, columns.n_rows)
             for index in range(which.shape[0]):
                 memcpy(&out[index, tile.start], columns.read(which[index], &tile), tile.n * sizeof(double))
-    return np.asarray(out)
+    return out.base
 
 
 def count_runs(const double[::1] ordered):
@@ -146,7 +146,7 @@ def count_runs(const double[::1] ordered):
     cdef Py_ssize_t n
     with nogil:
         n = fill_runs(&ordered[0], ordered.shape[0], &values[0], &counts[0])
-    return np.asarray(values)[:n], np.asarray(counts)[:n]
+    return values.base[:n], counts.base[:n]
 
 
 def place_edges(const double[::1] values, const int64_t[::1] counts, Py_ssize_t max_bins):
@@ -156,7 +156,7 @@ def place_edges(const double[::1] values, const int64_t[::1] counts, Py_ssize_t 
     if values.shape[0]:
         with nogil:
             n = fill_edges(&values[0], &counts[0], values.shape[0], max_bins, &edges[0])
-    return np.asarray(edges)[:n].copy()
+    return edges.base[:n].copy()
 
 
 cdef Py_ssize_t fill_runs(const double* ordered, Py_ssize_t n, double* values, int64_t* counts) noexcept nogil:

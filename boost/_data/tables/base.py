@@ -46,6 +46,10 @@ class Table:
         """The whole table at once, if it is all numbers and can be had so at little cost."""
         return None
 
+    def few_numbers(self) -> DenseMatrix | None:
+        """The rows as floats, if they are numbers and so few that converting them is quicker than checking types."""
+        return None
+
     def few_rows(self) -> list[list[Any]] | None:
         """The rows as Python values, if there are so few that this is quicker than reading the columns."""
         return None

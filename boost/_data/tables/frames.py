@@ -42,6 +42,11 @@ class FrameTable(Table):
         uniform = len(dtypes) == 1 and all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes)
         return DenseMatrix([readable(self.native.to_numpy())]) if uniform else None
 
+    def few_numbers(self) -> DenseMatrix | None:
+        if self.is_pandas and self.n_rows <= FEW_ROWS and (array := self.native.to_numpy()).dtype.kind == "f":
+            return DenseMatrix([readable(array)])
+        return None
+
     def few_rows(self) -> list[list[Any]] | None:
         return self.native.to_numpy(object).tolist() if self.is_pandas and self.n_rows <= FEW_ROWS else None
 
