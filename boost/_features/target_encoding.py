@@ -60,9 +60,7 @@ def encode_categories(
     chosen = slice(None) if rows is None else rows
     parts, encodings = matrix.column(part_column)[chosen], []
     for column, category in categories.items():
-        cells = matrix.column(column)[chosen].astype(np.intp)
-        cells *= N_PARTS
-        cells += parts
+        cells = (matrix.column(column)[chosen] * N_PARTS + parts).astype(np.intp)
         n_cells = (FIRST_LEVEL + len(category.levels)) * N_PARTS
         sums = np.array([np.bincount(cells, values, n_cells) for values in (None, *both)], np.float64)
         whole, by_part = level_tables(communicator.sum(sums).reshape(len(sums), -1, N_PARTS), noise)

@@ -84,7 +84,7 @@ def _bin_together(
     folds: list[Fold | None],
 ) -> list[BinnedDataset]:
     sets = [_encode(context, matrix, numbers, fold, threads) for fold in folds]
-    max_bin = context.with_user_params(Settings()).max_bin
+    max_bin = context.params.max_bin or Settings.max_bin
     binned = bin_row_sets(matrix, [encoded.request for encoded in sets], max_bin, threads, context.communicator)
     # Popping frees each set's codes as soon as its layout no longer needs them.
     return [_laid_out(context, encoded, binned.pop(0), booster_threads) for encoded in sets]

@@ -1,7 +1,7 @@
 """One fit from start to end: read the data, plan the boosters, train them, and finish the model."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -105,7 +105,7 @@ def _used_params(context: FitContext, trainer: Trainer, model: Model) -> dict[st
     used = {field.name: getattr(params, field.name) for field in fields(params)}
     used |= {"n_estimators": model.n_rounds, "n_jobs": context.threads, "random_state": context.seed}
     settings = [
-        asdict(booster.settings.in_weight_unit(divisor).with_user_params(params)) for booster in trainer.in_model
+        vars(booster.settings.in_weight_unit(divisor).with_user_params(params)) for booster in trainer.in_model
     ]
     for name in settings[0]:
         values = [of_booster[name] for of_booster in settings]

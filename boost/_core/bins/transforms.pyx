@@ -42,7 +42,7 @@ cdef class Transforms:
             table = &self.tables[self.table_start[feature]]
             size = self.table_start[feature + 1] - self.table_start[feature]
             for i in range(n):
-                values[i] = table[known_code(values[i], size)]
+                values[i] = table[<Py_ssize_t>values[i] if 0 <= values[i] < size else UNSEEN]
         elif operation == ZERO_AS_MISSING:
             for i in range(n):
                 values[i] = NAN if fabs(values[i]) <= LIGHTGBM_ZERO else values[i]
@@ -51,9 +51,9 @@ cdef class Transforms:
                 values[i] = calendar_part(values[i], operation) if fabs(values[i]) < 1e17 else NAN
 
 
-cdef inline int32_t known_code(double code, double n_codes) noexcept nogil:
+cdef inline double known_code(double code, double n_codes) noexcept nogil:
     """A model that was trained further has levels that its older tables lack."""
-    return <int32_t>(code if 0 <= code < n_codes else <double>UNSEEN)
+    return code if (code >= 0) & (code < n_codes) else <double>UNSEEN  # `&` has no branch, so it vectorises
 
 
 cdef inline double calendar_part(double seconds, int part) noexcept nogil:
