@@ -17,7 +17,7 @@ class DataError(ValueError):
         row: The position of the first row at fault, counted from 0, or None if no single row is.
         argument: The per-row argument at fault, such as "y" or "sample_weight", or None for a feature's column.
         dataset: The entry of `eval_set` at fault, such as "eval_set[0]", or None.
-        among: On a cluster, the rows among which `row` is counted.
+        partition: On a cluster, the partition within which `row` is counted.
         problem: The message without any of the above.
     """
 
@@ -29,19 +29,18 @@ class DataError(ValueError):
         row: int | None = None,
         argument: str | None = None,
         dataset: str | None = None,
-        among: str | None = None,
+        partition: int | None = None,
     ) -> None:
         self.problem, self.column, self.row = problem, column, row
-        self.argument, self.dataset, self.among = argument, dataset, among
+        self.argument, self.dataset, self.partition = argument, dataset, partition
         message = problem
         if argument is not None:
             message = f"{argument} {message}"
         elif column is not None:
             message = f"column {column!r} {message}"
         if row is not None:
-            message += f" (row {row})" if argument is None else f" at row {row}"
-        if among is not None:
-            message += f", among {among}"
+            place = f"row {row}" if partition is None else f"row {row} of partition {partition}"
+            message += f" ({place})" if argument is None else f" at {place}"
         super().__init__(message if dataset is None else f"{dataset}: {message}")
 
     def replace(self, **attributes: Any) -> Self:
@@ -52,7 +51,7 @@ class DataError(ValueError):
         return partial(type(self), **self._attributes()), ()
 
     def _attributes(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("problem", "column", "row", "argument", "dataset", "among")}
+        return {name: getattr(self, name) for name in ("problem", "column", "row", "argument", "dataset", "partition")}
 
 
 class DataTypeError(DataError, TypeError):
@@ -64,12 +63,12 @@ class DataWarning(UserWarning):
 
 
 @contextmanager
-def naming_columns(arguments: Mapping[str, object]) -> Iterator[None]:
-    """Give a DataError about a per-row argument its `column`, if the argument named one."""
+def naming_columns(arguments: Mapping[str, object], dataset: str | None = None) -> Iterator[None]:
+    """Give a DataError about a per-row argument of this data set its `column`, if the argument named one."""
     try:
         yield
     except DataError as error:
         column = arguments.get(error.argument or "")
-        if not isinstance(column, str):
+        if not isinstance(column, str) or error.dataset != dataset:
             raise
         raise error.replace(column=column) from None

@@ -1,5 +1,6 @@
 """A fitted model: how to read a table, the trees, and what their sum means."""
 
+import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property, wraps
@@ -34,7 +35,8 @@ def _lazy_on_a_cluster(method: Method) -> Method:
     def dispatch(self: "Model", X: Any, *more: Any, **options: Any) -> Any:
         if type(X) is np.ndarray or (engine := engine_of(X)) is None:
             return method(self, X, *more, **options)
-        options |= dict(zip(method.__code__.co_varnames[2:], more, strict=False))
+        options = inspect.signature(method).bind(self, X, *more, **options).arguments
+        del options["self"], options["X"]
         per_row: dict[str, Any] = {name: options.pop(name) for name in ("exposure", "offset") if name in options}
         return engine.map_partitions(getattr(Model, method.__name__), self, X, per_row, options)
 

@@ -59,6 +59,15 @@ def test_an_evaluation_set_is_named():
         assert found == (*expected, "eval_set[1]")
 
 
+@pytest.mark.parametrize("value", [np.nan, -1])
+def test_an_evaluation_set_names_its_own_columns(value):
+    good = shop(300).assign(spend=1.0 + np.arange(300) % 5)
+    bad = good.assign(paid=good["spend"].where(np.arange(300) != 40, value))
+    for y, column in [("paid", "paid"), (bad["paid"], None)]:
+        found = place(lambda y=y: BoostRegressor(loss="poisson").fit(good, "spend", eval_set=[(bad, y)]))
+        assert found == (column, 40, "y", "eval_set[0]")
+
+
 def test_predicting_gives_the_column_and_row_in_memory_and_streamed():
     model, table = BoostRegressor(n_estimators=2).fit(shop(), "spend"), spoilt("age", "old").astype({"age": str})
     for X in (table, pl.from_pandas(table).lazy(), table.to_dict("records")):

@@ -134,6 +134,13 @@ def test_a_huge_integer_or_a_missing_value_that_comes_late_is_streamed_as_in_mem
     assert model.model_.schema.type_of(0).origin == 2**53 - 2500
 
 
+def test_columns_whose_huge_integers_come_late_share_one_more_pass():
+    row = np.arange(3000)
+    source = CountedSource(pd.DataFrame(dict.fromkeys("abc", 2 ** 53 - 2500 + row)).assign(x=row / 2, y=row % 7))
+    BoostRegressor(n_estimators=2).fit(source, "y")
+    assert source.passes == 4
+
+
 @pytest.mark.parametrize("weight", [None, "weight"])
 @pytest.mark.parametrize("n_later", [2999, 3001])
 def test_a_source_that_gains_or_loses_rows_between_passes_is_refused(n_later, weight):
@@ -149,6 +156,12 @@ def test_a_checkpoint_is_the_model_of_a_fit_that_ends_there(case, mode, tmp_path
     fit_case(case, data, signal, callbacks=callbacks, **mode)
     stopped = fit_case(case, data, signal, callbacks=lambda round_, _: round_ == 9, **mode)
     assert (tmp_path / "saved").read_bytes() == stopped.model_.to_bytes()
+
+
+def test_a_fit_goes_on_from_a_few_rows_with_categories():
+    start, few = BoostRegressor(n_estimators=2).fit(shop(), "spend"), shop()[:16]
+    fits = [BoostRegressor(n_estimators=2).fit(X, "spend", init_model=start) for X in (few, pl.from_pandas(few))]
+    assert same(*fits)
 
 
 def test_a_fit_goes_on_from_its_checkpoint(tmp_path):
@@ -245,9 +258,21 @@ def test_what_cannot_be_sharded_is_refused_by_name(cluster):
 def test_one_workers_bad_row_ends_the_fit_everywhere(cluster):
     data = table()
     data.loc[2999, "spend"] = np.nan
-    with pytest.raises(ValueError, match=r"y must be finite.* partitions \[0, 2, 4\]"):
+    with pytest.raises(ValueError, match=r"y must be finite.* row 39 of partition 4"):
         BoostRegressor().fit(spread(cluster, in_parts(data), 2), "spend")
     assert is_idle(cluster)
+
+
+def test_a_stray_value_is_named_with_no_row_but_its_own(cluster):
+    data = table().assign(price=[f"{row}.5" for row in range(3000)])
+    model = BoostRegressor(n_estimators=2).fit(data, "spend")
+    data.loc[1000, "price"] = "oops"
+    with pytest.raises(boost.DataError, match="'oops'") as fitting:
+        BoostRegressor().fit(spread(cluster, in_parts(data), 2), "spend")
+    with pytest.raises(boost.DataError, match="'oops'") as predicting:
+        model.predict(dd.from_pandas(data, chunksize=300)).compute()
+    assert (fitting.value.column, fitting.value.row) == ("price", None)
+    assert (predicting.value.column, predicting.value.partition, predicting.value.row) == ("price", 3, 100)
 
 
 def test_ctrl_c_ends_the_fit_everywhere(cluster):

@@ -37,9 +37,14 @@ def read_eval_set(eval_set: Any) -> list[Arguments]:
         elif not isinstance(entry, Mapping) or "X" not in entry:
             entry = {"X": entry}
         if unknown := set(entry) - {"X", *PER_ROW_ARGUMENTS}:
-            raise ValueError(f"eval_set[{index}] has {unknown.pop()!r}, which is no per-row argument of fit")
+            raise ValueError(f"{eval_set_label(index)} has {unknown.pop()!r}, which is no per-row argument of fit")
         sets.append({name: value for name, value in entry.items() if name == "X" or value is not None})
     return sets
+
+
+def eval_set_label(index: int) -> str:
+    """What errors call an entry."""
+    return f"eval_set[{index}]"
 
 
 def named_columns(arguments: Arguments, table: Table) -> dict[str, list[str]]:

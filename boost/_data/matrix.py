@@ -1,7 +1,6 @@
 """The input columns as numbers and category codes, in whichever storage they came."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -26,7 +25,8 @@ class DenseMatrix:
         return self.arrays[0][:, position] if self.arrays[0].ndim == 2 else self.arrays[position]
 
     def with_column(self, values: Array) -> "DenseMatrix":
-        return DenseMatrix([*self.arrays, values])
+        columns = self.arrays[0].T if self.arrays[0].ndim == 2 else self.arrays
+        return DenseMatrix([*columns, values])
 
     def take(self, rows: Indices) -> "DenseMatrix":
         return DenseMatrix([array[rows] for array in self.arrays])
@@ -45,17 +45,13 @@ class SparseMatrix:
 
     def by_column(self, rows: Indices | None) -> Any:
         """Some rows, or all, as a CSC matrix."""
-        return (self.entries if rows is None else self._by_row[rows]).tocsc()
+        return (self.entries if rows is None else self.entries[rows]).tocsc()
 
     def to_dense(self) -> DenseMatrix:
         entries = self.entries.tocoo()
         dense = np.full(entries.shape, self.absent)
         dense[entries.row, entries.col] = entries.data
         return DenseMatrix([dense])
-
-    @cached_property
-    def _by_row(self) -> Any:
-        return self.entries.tocsr()
 
 
 class StreamedMatrix:
@@ -100,13 +96,14 @@ class Batch(NamedTuple):
     rows: Rows
 
     def select(self, wanted: Indices | None) -> tuple[Indices | None, Rows]:
+        """As `find`, with None standing for all rows."""
+        return (None, self.rows) if wanted is None else self.find(wanted)
+
+    def find(self, wanted: Indices) -> tuple[Indices, Rows]:
         """Which of this batch's rows are among the sorted rows `wanted`, and where they stand among those.
 
-        None stands for all rows. For example, a batch of rows 10 to 19 and `wanted=[3, 12, 15, 40]` give
-        `[2, 5]` and `slice(1, 3)`.
+        For example, a batch of rows 10 to 19 and `wanted=[3, 12, 15, 40]` give `[2, 5]` and `slice(1, 3)`.
         """
-        if wanted is None:
-            return None, self.rows
         if isinstance(self.rows, slice):
             first, end = np.searchsorted(wanted, [self.rows.start, self.rows.stop])
             return wanted[first:end] - self.rows.start, slice(first, end)

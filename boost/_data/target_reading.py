@@ -24,6 +24,7 @@ from boost._utils.limits import MAX_TARGET
 from boost._utils.typing import Array, Floats, Indices
 from boost.errors import DataError
 
+NO_QUERIES = "a ranker needs groups: the id of each row's query"
 EstimatorType = Literal["regressor", "classifier", "ranker", "survival"]
 
 
@@ -49,7 +50,7 @@ def read_target(estimator_type: EstimatorType, table: Table, arguments: Argument
         groups, group = as_labels(column_of(given["groups"], "groups", n), "groups", rows)
     if estimator_type == "ranker":
         if group is None:
-            raise ValueError("a ranker needs groups: the id of each row's query")
+            raise ValueError(NO_QUERIES)
         order = np.argsort(group, kind="stable")
         rows, group = rows[order], group[order]
 

@@ -4,11 +4,12 @@ from typing import Any
 
 from boost._data.tables.base import Table
 from boost._data.tables.containers import as_table
+from boost._distributed import dask
 from boost._distributed.engine import Engine
 
 
 def engine_of(X: object) -> Engine | None:
-    if not hasattr(type(X), "__dask_graph__"):
+    if not dask.is_collection(X):
         return None
     from boost._distributed.dask.engine import DaskEngine
 

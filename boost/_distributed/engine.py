@@ -25,6 +25,14 @@ class LocalRows(NamedTuple):
     partitions: list[int]
     sizes: list[int]
 
+    def locate(self, row: int) -> tuple[int, int]:
+        """The partition that one of these rows came from, and its position there."""
+        for partition, size in zip(self.partitions, self.sizes, strict=True):
+            if row < size:
+                return partition, row
+            row -= size
+        raise IndexError(row)
+
 
 class Engine(Protocol):
     def run(

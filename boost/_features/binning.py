@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from boost._core.histograms.storage import Bins
 from boost._data.matrix import DenseMatrix, Matrix, SparseMatrix, StreamedMatrix
 from boost._distributed.communicator import Communicator
@@ -84,16 +86,19 @@ def _find_edges(
         EdgeFinder(row_set.count(matrix), len(row_set.features), row_set.ids, max_bin, threads, communicator)
         for row_set in row_sets
     ]
+    sampled = [
+        finder.picked if row_set.rows is None else row_set.rows[finder.picked]
+        for row_set, finder in zip(row_sets, finders, strict=True)
+    ]
     for batch in matrix.batches():
-        dense = batch.matrix
-        for row_set, finder in zip(row_sets, finders, strict=True):
-            finder.count(row_set.features.of(dense, batch.select(row_set.rows)[0]))
-            picked = batch.select(finder.picked if row_set.rows is None else row_set.rows[finder.picked])[0]
-            assert picked is not None
-            if isinstance(matrix, StreamedMatrix):  # a view would keep the whole batch in memory
-                finder.keep(row_set.features.of(dense.take(picked)))
-            else:
-                finder.keep(row_set.features.of(dense, picked))
+        sample, picked = batch.matrix, [batch.find(rows)[0] for rows in sampled]
+        if isinstance(matrix, StreamedMatrix):
+            # A view would keep the whole batch in memory. The sets share one copy of the rows that any has picked.
+            copied = np.unique(np.concatenate(picked))
+            sample, picked = sample.take(copied), [np.searchsorted(copied, rows) for rows in picked]
+        for row_set, finder, rows in zip(row_sets, finders, picked, strict=True):
+            finder.count(row_set.features.of(batch.matrix, batch.select(row_set.rows)[0]))
+            finder.keep(row_set.features.of(sample, rows))
     return [finder.finish() for finder in finders]
 
 

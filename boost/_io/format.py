@@ -51,7 +51,7 @@ def encode(model: ModelParts) -> bytes:
         "absent_is_missing": schema.absent_is_missing,
         "lengths": {name: len(array) for name, array in arrays.items()},
     }
-    text = json.dumps(description, allow_nan=False).encode()
+    text = json.dumps(description, allow_nan=False, default=float).encode()
     sections = [text] + [array.astype(STORED[name], copy=False).tobytes() for name, array in arrays.items()]
     body = b"".join(part for section in sections for part in (section, bytes(-len(section) % ALIGNMENT)))
     head = PREAMBLE.pack(MAGIC, VERSION, PREAMBLE.size + len(body) + CHECKSUM.size, len(text), 0)[: -CHECKSUM.size]

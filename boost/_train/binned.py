@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boost._core.histograms.storage import Bins, DenseLayout, Layout
+from boost._core.histograms.storage import Bins, DenseLayout, Layout, count_missing
 from boost._core.losses.gradients import Derivatives
 from boost._data.columns.types import Category, Datetime
 from boost._data.matrix import Matrix, SparseMatrix, StreamedMatrix
@@ -131,7 +131,7 @@ def _laid_out(context: FitContext, encoded: _Encoded, binned: BinnedRows, thread
         mapper=binned.mapper,
         layout=layout,
         validation=validation,
-        n_missing=binned.training.count_missing(),
+        n_missing=count_missing(binned.training),
     )
 
 

@@ -1,6 +1,6 @@
 """Monotone and interaction constraints, from the user's columns to the engine's features."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -43,7 +43,7 @@ class Constraints:
         return FeatureConstraints(self.directions[first_sources], is_single | is_free[sets], groups)
 
 
-def _directions(wanted: Mapping[Any, int] | Sequence[int] | None, schema: Schema) -> Array:
+def _directions(wanted: Mapping[Any, int] | Collection[int] | None, schema: Schema) -> Array:
     directions = np.zeros(schema.n_columns, np.int8)
     if wanted is None:
         return directions

@@ -1,4 +1,4 @@
-"""Everything that the steps of one fit share. It is made once, and never changes."""
+"""Everything that the steps of one fit share. It is made once, and the fit changes nothing in it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from boost._data.arguments import Arguments, lookup
+from boost._data.arguments import Arguments, eval_set_label, lookup
 from boost._data.tables.base import Table
 from boost._data.target import Target
 from boost._data.target_reading import EstimatorType
@@ -21,6 +21,7 @@ from boost._train.params import Params, seed_of
 from boost._train.settings import Settings
 from boost._utils.threads import usable_threads
 from boost._utils.typing import Floats, Indices
+from boost.errors import naming_columns
 from boost.losses._objective import Objective
 from boost.losses._registry import as_objective
 
@@ -92,7 +93,9 @@ def make_context(
 ) -> FitContext:
     threads, table = usable_threads(params.n_jobs), preloaded_table(arguments, params, start)
     data = read_training(estimator_type, table, arguments, params, start, communicator, partition_of_row)
-    others = [read_evaluation(data, entry, f"eval_set[{index}]", communicator) for index, entry in enumerate(eval_sets)]
+    others = [
+        read_evaluation(data, entry, eval_set_label(index), communicator) for index, entry in enumerate(eval_sets)
+    ]
 
     loss = as_objective(params.loss, data.dataset.target.task)
     if start is not None and start.response.loss.outputs != loss.outputs_for(data.dataset.target):
@@ -121,7 +124,8 @@ def make_context(
 def _with_offsets(dataset: Dataset, loss: Objective, start: ModelParts | None, threads: int) -> Dataset:
     """The dataset with one offset per output, which includes the scores of the model to go on from."""
     target = dataset.target
-    loss.check_target(target)
+    with naming_columns(dataset.named, target.dataset):
+        loss.check_target(target)
     offset = None if start is None else np.ascontiguousarray(start.raw_scores(dataset.matrix, threads).T)
     if target.offset is not None:
         given = loss.outputs_for(target).offset_of_each(target.offset)

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boost._data.arguments import Arguments, lookup
+from boost._data.arguments import Arguments, eval_set_label, lookup
 from boost._data.tables.containers import as_table
-from boost._data.target_reading import EstimatorType
+from boost._data.target_reading import NO_QUERIES, EstimatorType
 from boost._distributed.engine import Engine, LocalRows, Worker
 from boost._model.parts import ModelParts
 from boost._train.callbacks import Callback, Checkpoint, MetricValues, listed_callbacks
@@ -106,12 +106,11 @@ class _WorkerFit:
                 partition_of_row=np.repeat(np.array(training.partitions, np.intp), training.sizes),
             )
         except DataError as error:
-            if error.row is None:
-                raise
-            at_fault = {f"eval_set[{index}]": other for index, other in enumerate(others)}.get(
-                error.dataset or "", training
-            )
-            raise error.replace(among=f"the rows of partitions {at_fault.partitions}") from None
+            if error.row is None or self.estimator_type == "ranker":  # whose rows were dealt out anew
+                raise error.replace(row=None) from None
+            labels = [None, *map(eval_set_label, range(len(others)))]
+            partition, row = datasets[labels.index(error.dataset)].locate(error.row)
+            raise error.replace(partition=partition, row=row) from None
         return replace(result, params=result.params | {"callbacks": None})
 
 
@@ -127,5 +126,5 @@ def _query_of_row(column: str | None, arguments: Arguments) -> Array:
     """A query must be on one worker. An evaluation set inherits the training set's column."""
     groups = lookup("groups", arguments.get("groups", column), as_table(arguments["X"]))
     if groups is None:
-        raise ValueError("a ranker needs groups: the id of each row's query")
+        raise ValueError(NO_QUERIES)
     return np.asarray(groups)

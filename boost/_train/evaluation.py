@@ -16,7 +16,8 @@ class Evaluator:
     def __init__(self, metric: Metric, target: Target, communicator: Communicator = LOCAL) -> None:
         self.metric = metric
         # A metric that is no sum over rows has the rows brought together in place of their sums.
-        self._gathers, self._reduces = (communicator, LOCAL) if metric.needs_all_rows else (LOCAL, communicator)
+        self._gathers = communicator if metric.needs_all_rows else LOCAL
+        self._reduces = LOCAL if metric.needs_all_rows else communicator
         target = gathered(target, self._gathers)
         self._partial_sums = metric.partial_sums(target, RowAggregator(target, self._reduces))
 

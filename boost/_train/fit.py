@@ -104,9 +104,7 @@ def _used_params(context: FitContext, trainer: Trainer, model: Model) -> dict[st
     params, divisor = context.params, context.data.weight_scale.divisor
     used = {field.name: getattr(params, field.name) for field in fields(params)}
     used |= {"n_estimators": model.n_rounds, "n_jobs": context.threads, "random_state": context.seed}
-    settings = [
-        vars(booster.settings.in_weight_unit(divisor).with_user_params(params)) for booster in trainer.in_model
-    ]
+    settings = [vars(booster.settings.in_weight_unit(divisor).with_user_params(params)) for booster in trainer.in_model]
     for name in settings[0]:
         values = [of_booster[name] for of_booster in settings]
         used[name] = values[0] if len(set(values)) == 1 else values
@@ -117,7 +115,7 @@ def _out_of_fold(context: FitContext, trainer: Trainer, model: Model, scores: Fl
     """As `predict` or `predict_proba` would give them, averaged where a row was held out more than once."""
     target, response, n_rows = trainer.targets[HELD_OUT], model.response, context.data.dataset.n_given
     predictions = response.mean(scores.T) if response.classes is None else response.probabilities(scores.T)
-    if "exposure" in context.data.named:
+    if "exposure" in context.data.dataset.named:
         predictions = predictions * np.reshape(target.exposures, (-1, 1))
     totals = np.array([np.bincount(target.rows, column, n_rows) for column in predictions.T])
     counts = np.bincount(target.rows, minlength=n_rows)

@@ -27,33 +27,30 @@ from boost.errors import DataError, naming_columns
 
 @dataclass(frozen=True)
 class Dataset:
-    """The rows of positive weight, out of the `n_given` in X."""
+    """The rows of positive weight, out of the `n_given` in X. `named` has the arguments that were column names."""
 
     matrix: Matrix
     target: Target
     n_given: int
+    named: dict[str, Any]
 
 
 @dataclass(frozen=True)
 class TrainingData:
-    """The training set, and what was learnt in reading it.
-
-    `named` has the per-row arguments that were column names, and `given` the names of all that were given.
-    """
+    """The training set, and what was learnt in reading it. `given` names the arguments that it came with."""
 
     dataset: Dataset
     estimator_type: EstimatorType
     schema: Schema
     target_schema: TargetSchema
     weight_scale: WeightScale
-    named: dict[str, Any]
     given: frozenset[str]
 
     @property
     def remembered_arguments(self) -> dict[str, str | None]:
         """What a model keeps of the per-row arguments; see `ModelParts`."""
         columns: dict[str, str | None] = {
-            name: value for name, value in sorted(self.named.items()) if isinstance(value, str)
+            name: value for name, value in sorted(self.dataset.named.items()) if isinstance(value, str)
         }
         if "offset" in self.given:
             columns.setdefault("offset", None)
@@ -120,23 +117,23 @@ def read_training(
         )
         target = replace(target, ids=_positions_among_all(units, communicator))
     return TrainingData(
-        dataset=Dataset(matrix, _rescaled(target, scale, communicator), table.n_rows),
+        dataset=Dataset(matrix, _rescaled(target, scale, communicator), table.n_rows, _named(arguments, table)),
         estimator_type=estimator_type,
         schema=schema,
         target_schema=target_schema,
         weight_scale=scale,
-        named={name: arguments[name] for name in named_columns(arguments, table)},
         given=frozenset(arguments),
     )
 
 
 def read_evaluation(training: TrainingData, arguments: Arguments, label: str, communicator: Communicator) -> Dataset:
     """An evaluation set inherits the training set's named columns, if it has them."""
-    if "y" not in arguments and "y" not in training.named:
+    named = training.dataset.named
+    if "y" not in arguments and "y" not in named:
         raise ValueError(f"{label} must be (X, y) or a dict with 'X' and 'y', as y is not a column's name")
     with _naming_dataset(label):
         table = local_table(arguments["X"])
-        inherited = {name: of for name, of in training.named.items() if name == "y" or of in (table.names or ())}
+        inherited = {name: of for name, of in named.items() if name == "y" or of in (table.names or ())}
         arguments = inherited | dict(arguments)
         for name in ("exposure", "offset", "event"):
             if (name in training.given) != (name in arguments):
@@ -148,7 +145,8 @@ def read_evaluation(training: TrainingData, arguments: Arguments, label: str, co
             target = _class_weighted(training.target_schema.encode(target, found), training.target_schema, communicator)
         with _rows_of(table, target) as kept:
             matrix = _trainable(training.schema.read(kept))
-    return Dataset(matrix, replace(_rescaled(target, training.weight_scale, communicator), dataset=label), table.n_rows)
+    target = replace(_rescaled(target, training.weight_scale, communicator), dataset=label)
+    return Dataset(matrix, target, table.n_rows, _named(arguments, table))
 
 
 def read_scored_target(estimator_type: EstimatorType, classes: Array | None, arguments: Arguments) -> Target:
@@ -206,6 +204,10 @@ def _trainable(matrix: Matrix) -> Matrix:
 def _names_of_y(arguments: Arguments) -> tuple[str, ...]:
     y = arguments.get("y")
     return as_table(y).names or () if hasattr(y, "columns") else ()
+
+
+def _named(arguments: Arguments, table: Table) -> dict[str, Any]:
+    return {name: arguments[name] for name in named_columns(arguments, table)}
 
 
 def _argument_columns(arguments: Arguments, table: Table) -> Sequence[str]:

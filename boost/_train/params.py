@@ -1,7 +1,7 @@
 """The parameters. Each has its type, default, rule and description here, for the estimators' help, the command line
 and the manual alike."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral
 from typing import Any, Literal, Protocol, TypeAlias, get_args
@@ -103,7 +103,7 @@ class Params:
         rules.FLAG,
         "Whether a round grows one tree for all outputs, rather than one for each. It is off in the fixed mode.",
     )
-    monotone_constraints: Mapping[str, int] | Mapping[int, int] | Sequence[int] | None = parameter(
+    monotone_constraints: Mapping[str, int] | Mapping[int, int] | Collection[int] | None = parameter(
         None,
         rules.DIRECTIONS,
         "The columns that the prediction must rise or fall with, as `{column: 1 or -1}` or as a list with an entry "
@@ -115,7 +115,7 @@ class Params:
         "Lists of columns that may share a path in a tree. A column in none of the lists interacts with no other. "
         "With no lists at all there is no constraint.",
     )
-    categorical_features: Sequence[ColumnKey] | None = parameter(
+    categorical_features: Collection[ColumnKey] | None = parameter(
         None, rules.COLUMNS, "The columns to read as categories, besides those of text or of a categorical type."
     )
     balance_totals: bool = parameter(
@@ -157,7 +157,7 @@ class Params:
         0, rules.SEED, "The seed for folds and for samples of rows and features. `None` draws a new one for each fit."
     )
     device: Literal["cpu"] = parameter("cpu", rules.one_of("cpu"), 'Where to train. `"cpu"` is the only choice.')
-    verbose: bool | Literal["auto"] = parameter(
+    verbose: int | Literal["auto"] = parameter(
         "auto",
         rules.VERBOSE,
         'Whether to show a progress bar. With `"auto"` it appears after 2 seconds, in a terminal or a notebook.',
@@ -172,7 +172,7 @@ class Params:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class ClassifierParams(Params):
-    class_weight: Literal["balanced"] | Mapping[Hashable, float] | None = parameter(
+    class_weight: Literal["balanced"] | Mapping[Any, float] | None = parameter(
         None,
         rules.CLASS_WEIGHT,
         'For a classifier, what each class\'s sample weights are multiplied by: `"balanced"` or a dict. It shifts the '

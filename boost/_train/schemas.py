@@ -11,6 +11,7 @@ from boost._data.schema import Schema
 from boost._data.tables.base import Table
 from boost._distributed.communicator import Communicator
 from boost._utils.typing import Array
+from boost.errors import DataError
 
 
 def learn_schema(table: Table, categorical: Collection[int], communicator: Communicator) -> tuple[Schema, Matrix]:
@@ -50,6 +51,9 @@ def extend_schema(schema: Schema, table: Table, communicator: Communicator) -> S
 
 
 def _infer_type(column: Column, categorical: bool, communicator: Communicator) -> ColumnType:
-    if communicator.size > 1:
-        column = merge_summaries(communicator.allgather(summarize(column, categorical)))
-    return infer_type(column, categorical)
+    if communicator.size == 1:
+        return infer_type(column, categorical)
+    try:
+        return infer_type(merge_summaries(communicator.allgather(summarize(column, categorical))), categorical)
+    except DataError as error:
+        raise error.replace(row=None) from None  # a summary's rows are not the table's

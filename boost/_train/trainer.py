@@ -15,6 +15,7 @@ from boost._train.settings import Settings
 from boost._train.stopping import Deadline, EarlyStopping
 from boost._utils.thread_pool import ThreadPool
 from boost._utils.typing import Floats
+from boost.errors import naming_columns
 from boost.metrics import Metric
 
 
@@ -56,10 +57,11 @@ class Trainer:
         self.targets = {name: other.target for name, other in context.eval_sets.items() if self.in_model}
         if held_out := [dataset.fold.held_out for dataset, _ in plan.boosters if dataset.fold is not None]:
             self.targets[HELD_OUT] = context.target.take(np.concatenate(held_out))
-        self.evaluators = {
-            name: [Evaluator(metric, target, self.communicator) for metric in metrics]
-            for name, target in self.targets.items()
-        }
+        self.evaluators = {}
+        for name, target in self.targets.items():
+            named = context.eval_sets.get(name, context.data.dataset).named
+            with naming_columns(named, target.dataset):
+                self.evaluators[name] = [Evaluator(metric, target, self.communicator) for metric in metrics]
         self.last_set = next(reversed(self.targets), None)
         self.curves: dict[str, dict[str, list[float]]] = {name: {m.name: [] for m in metrics} for name in self.targets}
         self.stopping = EarlyStopping(plan.patience, metrics[-1].greater_is_better)

@@ -12,7 +12,8 @@ WIDTH = 100
 
 ATTRIBUTES = {
     "model_": "The `Model`, which is immutable and is all that prediction needs.",
-    "params_": "The parameters that were used. One that differs between averaged forests is a list.",
+    "params_": "The parameters that were used, with the automatic mode's own `oblivious` and `random_cuts`. One that "
+    "differs between averaged forests is a list.",
     "n_estimators_": "The number of rounds in the model, with those of any `init_model`.",
     "best_round_": "The number of rounds that this fit added to the model.",
     "evals_result_": "The validation curves, as `{set: {metric: values}}`. The sets are `validation_0`, `validation_1` "

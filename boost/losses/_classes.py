@@ -9,7 +9,7 @@ from boost._data.target import Target, Task
 from boost._model.outputs import LINKS, Outputs
 from boost._model.response import Distribution
 from boost._utils.typing import Array, Floats
-from boost.losses._objective import Aggregator, Objective
+from boost.losses._objective import Aggregator, Objective, formula_derivatives
 
 
 class ClassLoss(Objective):
@@ -43,10 +43,7 @@ class LogLoss(ClassLoss, name="log_loss"):
     def derivatives(self, y: Floats, raw: Floats) -> tuple[Array, Array]:
         if raw.ndim == y.ndim:
             return super().derivatives(y, raw)
-        many = LogLoss()
-        many.formula = Formula.SOFTMAX
-        gradient, corrected = Objective.derivatives(many, y, raw)
-        return gradient, corrected / many.settings()
+        return formula_derivatives(Formula.SOFTMAX, np.ones(1), y, raw)
 
     def settings(self) -> Floats:
         """What softmax's Hessian is multiplied by: XGBoost's 2, or under Friedman's method his K / (K - 1)."""

@@ -95,10 +95,7 @@ class Objective(Loss):
 
     def derivatives(self, y: Floats, raw: Floats) -> tuple[Array, Array]:
         assert self.formula is not None
-        out = Derivatives(len(by_output(raw)), len(raw), None, 1)
-        out.use(self.formula, by_output(y), by_output(raw), self.settings())
-        out.finish()
-        return squeeze(out.gradient.T).astype(float), squeeze(out.hessian.T).astype(float)
+        return formula_derivatives(self.formula, self.settings(), y, raw)
 
     def settings(self) -> Floats:
         """The compiled formula's setting, for all outputs or for each."""
@@ -200,6 +197,13 @@ class LogLikelihood(Objective):
 
     def regret(self, value: float, best: float, target: Target, rows: Aggregator, best_scores: Floats) -> float:
         return value - best
+
+
+def formula_derivatives(formula: Formula, settings: Floats, y: Floats, raw: Floats) -> tuple[Array, Array]:
+    out = Derivatives(len(by_output(raw)), len(raw), None, 1)
+    out.use(formula, by_output(y), by_output(raw), settings)
+    out.finish()
+    return squeeze(out.gradient.T).astype(float), squeeze(out.hessian.T).astype(float)
 
 
 def by_output(values: Any) -> Floats:

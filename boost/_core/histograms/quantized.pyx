@@ -67,7 +67,9 @@ cdef class QuantizedGradients:
         self.block_totals = np.empty((ceil_div(n_rows, BLOCK_ROWS), 3))
 
     cdef int lay_out(self, bint packed) except -1:
-        contents = ([PACKED] if packed else [GRADIENT, HESSIAN]) + [COUNT] * self.counted
+        contents = [PACKED] if packed else [GRADIENT, HESSIAN]
+        if self.counted:
+            contents.append(COUNT)
         self.arrays += [np.empty(self.n_rows, np.int64) for _ in range(len(contents) - len(self.arrays))]
         self.n_planes = len(contents)
         cdef const int64_t[::1] words

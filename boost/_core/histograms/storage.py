@@ -29,11 +29,8 @@ class DenseBins:
     def partition(self, threads: int) -> Partition:
         return Partition(DenseCodes(self.codes), self.n_bins, threads)
 
-    def count_missing(self) -> Array:
-        counts = np.zeros(len(self.n_bins), np.int64)
-        for feature in np.flatnonzero(self.n_codes > self.n_bins):
-            counts[feature] = np.count_nonzero(self.codes[feature] == int(self.n_bins[feature]))
-        return counts
+    def stored_codes(self, feature: int) -> Array:
+        return self.codes[feature]
 
     def for_training(self, threads: int) -> "DenseLayout":
         bundles = bundle_features(self.codes, self.n_codes)
@@ -80,12 +77,8 @@ class SparseBins:
     def partition(self, threads: int) -> Partition:
         return Partition(SparseCodes(self, threads), self.n_bins, threads)
 
-    def count_missing(self) -> Array:
-        counts = np.zeros(len(self.n_bins), np.int64)
-        for feature in np.flatnonzero(self.n_codes > self.n_bins):
-            codes = self.codes[self.starts[feature] : self.starts[feature + 1]]
-            counts[feature] = np.count_nonzero(codes == int(self.n_bins[feature]))
-        return counts
+    def stored_codes(self, feature: int) -> Array:
+        return self.codes[self.starts[feature] : self.starts[feature + 1]]
 
     def for_training(self, threads: int) -> "SparseLayout":
         return SparseLayout(self.n_bins, self.n_codes, self, RowEntries(self, threads))
@@ -109,3 +102,10 @@ class SparseLayout:
 
 Bins = DenseBins | SparseBins
 Layout = DenseLayout | SparseLayout
+
+
+def count_missing(bins: Bins) -> Array:
+    counts = np.zeros(len(bins.n_bins), np.int64)
+    for feature in np.flatnonzero(bins.n_codes > bins.n_bins).tolist():
+        counts[feature] = np.count_nonzero(bins.stored_codes(feature) == int(bins.n_bins[feature]))
+    return counts

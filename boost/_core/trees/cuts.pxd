@@ -18,7 +18,7 @@ cdef struct RandomCuts:
 
 cdef inline const FeatureSums* draw_cuts(const FeatureSums* sums, int n_cuts, int n_bins, uint64_t key,
                                          RandomCuts* offer) noexcept nogil:
-    """RandomCuts a cut from each of `n_cuts` equal stretches of bins, fewer than LANES, and present against missing.
+    """Draw a cut from each of `n_cuts` equal stretches of bins, fewer than LANES, and present against missing.
 
     The stretches cover `n_bins` bins or, if that is 0, those that the node's rows span.
     """

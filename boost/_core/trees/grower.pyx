@@ -147,7 +147,7 @@ cdef class Grower:
         return node >= 0 and self.finder.can_split(self.states[node].total)
 
     cdef int search(self) except -1 nogil:
-        """Find the scheduleed nodes' best splits, and put those that have one on the frontier."""
+        """Find the scheduled nodes' best splits, and put those that have one on the frontier."""
         cdef int index, node
         if self.n_pairs == 0:
             return 0

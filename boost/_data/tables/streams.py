@@ -112,7 +112,8 @@ class StreamedTable(Table):
                     parts[name].append(batch.frame.select(name))
         series = {name: nw.concat(parts.pop(name)).get_column(name) for name in list(parts)}
         # A column whose first huge integer came late has lost its first batches.
-        series = {name: column for name, column in series.items() if len(column) == n_rows}
+        if late := [name for name, column in series.items() if len(column) < n_rows]:
+            series |= self._read_whole(late).to_dict()
         codes = {name: builder.finish() for name, builder in text.items()}
         return replace(self, kept=Preloaded(n_rows, series, codes, frozenset(numbers)))
 

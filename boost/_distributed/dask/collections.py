@@ -88,7 +88,10 @@ def map_partitions(
     no_rows = X._meta if hasattr(X, "columns") else np.empty((0, X.shape[1]), X.dtype)
     example = function(shared, no_rows, **constants, **without_any_rows)
     once = dask.delayed(shared, traverse=False)
-    results = [dask.delayed(function)(once, part, **constants, **by_partition[n]) for n, part in enumerate(parts)]
+    results = [
+        dask.delayed(_on_partition)(function, number, once, part, **constants, **by_partition[number])
+        for number, part in enumerate(parts)
+    ]
     lengths = X.chunks[0] if hasattr(X, "chunks") else [np.nan] * len(parts)
 
     def stacked(pieces: list[Any], like: Array) -> Any:
@@ -101,6 +104,13 @@ def map_partitions(
     names = [field.name for field in fields(example) if isinstance(getattr(example, field.name), np.ndarray)]
     lazy = {name: stacked([getattr(result, name) for result in results], getattr(example, name)) for name in names}
     return replace(example, **lazy)
+
+
+def _on_partition(function: Callable[..., Any], number: int, /, *arguments: Any, **options: Any) -> Any:
+    try:
+        return function(*arguments, **options)
+    except DataError as error:
+        raise error.replace(partition=number) from None
 
 
 def _checked(number: int, names: dict[str, Any], **pieces: Any) -> LocalRows:

@@ -68,6 +68,7 @@ def run(
     loss, depth_is_set = context.loss, context.params.max_depth or context.params.max_leaves
     depths = (MIDDLE_DEPTH,) if depth_is_set else DEPTHS
     at_once, threads = context.share_threads(len(depths))
+    pool = ThreadPool(at_once)
 
     def try_depth(depth: int) -> Trial:
         own = follow(RECIPE, base, depth, RATE, context)
@@ -80,7 +81,7 @@ def run(
         assert trainer.best_scores is not None
         return Trial(trainer.stopping.best_value, trainer.best_scores, distance)
 
-    with ThreadPool(at_once) as pool:  # the deepest takes longest, and starts first
+    with pool:  # the deepest takes longest, and starts first
         trials = pool.map(try_depth, depths[::-1])[::-1]
 
     # Depths count by how near they come to the best.
