@@ -100,7 +100,7 @@ def check_preamble(content: bytes, size: int) -> tuple[int, int]:
 
 @contextmanager
 def malformed(what: str) -> Iterator[None]:
-    """Report whatever goes wrong in reading a file of the wrong shape as one column_type of error."""
+    """Report whatever goes wrong in reading a file of the wrong shape as one kind of error."""
     try:
         yield
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError, OSError) as error:
