@@ -136,7 +136,7 @@ def test_a_huge_integer_or_a_missing_value_that_comes_late_is_streamed_as_in_mem
 
 def test_columns_whose_huge_integers_come_late_share_one_more_pass():
     row = np.arange(3000)
-    source = CountedSource(pd.DataFrame(dict.fromkeys("abc", 2 ** 53 - 2500 + row)).assign(x=row / 2, y=row % 7))
+    source = CountedSource(pd.DataFrame(dict.fromkeys("abc", 2**53 - 2500 + row)).assign(x=row / 2, y=row % 7))
     BoostRegressor(n_estimators=2).fit(source, "y")
     assert source.passes == 4
 
