@@ -1,5 +1,7 @@
 """The error and the warning for faults in data."""
 
+import inspect
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -60,6 +62,23 @@ class DataTypeError(DataError, TypeError):
 
 class DataWarning(UserWarning):
     """The input is ambiguous or very likely a mistake. The message names the column and says what to do."""
+
+
+def warn(message: str) -> None:
+    """Give a DataWarning at the nearest line outside this package."""
+    frame, depth = inspect.currentframe(), 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("boost."):
+        frame, depth = frame.f_back, depth + 1
+    warnings.warn(message, DataWarning, stacklevel=depth)
+
+
+@contextmanager
+def counting_from(first_row: int) -> Iterator[None]:
+    """Make the row of a DataError about a batch that of the whole table."""
+    try:
+        yield
+    except DataError as error:
+        raise error.replace(row=None if error.row is None else first_row + error.row) from None
 
 
 @contextmanager

@@ -3,13 +3,13 @@
 import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
-from functools import cached_property, wraps
+from functools import cached_property, partial, wraps
 from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
 
 from boost._data.arguments import as_amounts, as_numbers, columns_of, lookup, require
-from boost._data.matrix import DenseMatrix, Matrix, StreamedMatrix
+from boost._data.matrix import DenseMatrix
 from boost._data.tables.base import Table
 from boost._distributed.discovery import engine_of, local_table
 from boost._io import format as model_file
@@ -48,8 +48,8 @@ class Model(ModelParts):
     """An immutable fitted model, as held by an estimator's `model_` or returned by `boost.load`.
 
     `X` may be an array, a sparse matrix, a pandas, Polars or Arrow table, one record as a dict, or a list of
-    records. Columns are matched by name where both sides have names. A Polars `LazyFrame` or a pyarrow `Dataset` is
-    read in batches, and a Dask collection gives a lazy Dask array.
+    records. Columns are matched by name where both sides have names. A Polars `LazyFrame`, a pyarrow `Dataset`, a
+    DuckDB relation or an Arrow stream is read in batches, and a Dask collection gives a lazy Dask array.
 
     The predicting calls share these arguments:
 
@@ -154,7 +154,7 @@ class Model(ModelParts):
         n_jobs: int | None = None,
     ) -> Iterator[Array]:
         """What `predict` gives after each round."""
-        table = local_table(X).in_memory()
+        table = _rows_in_order(X).in_memory()
         amounts = self._exposure(table, exposure)
         return (self.response.predict(raw, amounts) for raw in self._stages(table, offset, n_jobs))
 
@@ -162,12 +162,12 @@ class Model(ModelParts):
         self, X: TableLike, *, offset: PerRow | float | None = None, n_jobs: int | None = None
     ) -> Iterator[Floats]:
         """What `predict_proba` gives after each round."""
-        return map(self.response.probabilities, self._stages(local_table(X).in_memory(), offset, n_jobs))
+        return map(self.response.probabilities, self._stages(_rows_in_order(X).in_memory(), offset, n_jobs))
 
     @_lazy_on_a_cluster
     def apply(self, X: TableLike, *, n_jobs: int | None = None) -> Array:
         """The node that each row ends in, of shape (rows, trees)."""
-        return self.leaves(self.schema.read_in_memory(local_table(X)), n_jobs)
+        return self.leaves(self.schema.read_in_memory(_rows_in_order(X)), n_jobs)
 
     @_lazy_on_a_cluster
     def explain(
@@ -186,7 +186,7 @@ class Model(ModelParts):
             background: Rows to compare with, in place of the training rows that reached each node. Time
                 grows with their number; a sample of 100 or so is usual.
         """
-        table = local_table(X).in_memory()
+        table = _rows_in_order(X).in_memory()
         others = None if background is None else local_table(background).in_memory()
         shift = self._offset(table, offset)
         return explanation.explain(self, table, others, bool(interactions), shift, usable_threads(n_jobs))
@@ -268,18 +268,18 @@ class Model(ModelParts):
                 return raw, None
         if rounds is not None and (not isinstance(rounds, int | np.integer) or not 0 <= rounds <= self.n_rounds):
             raise ValueError(f"rounds must be a whole number from 0 to {self.n_rounds}, not {rounds!r}")
-        table = local_table(X)
+        n_trees = self.forest.n_trees if rounds is None else self.forest.trees_before(rounds)
+        table, score = _rows_in_order(X), partial(self._monitored_scores, n_jobs, n_trees)
         if table.is_streamed:
             wanted = self._given("exposure", exposure), self._given("offset", offset)
-            table = self.schema.preloaded(table, [name for name in wanted if isinstance(name, str)])
-        n_trees = self.forest.n_trees if rounds is None else self.forest.trees_before(rounds)
-        raw = self._monitored_scores(self.schema.read(table), n_jobs, n_trees)
+            raw, table = table.map(score, self.schema.locate(table), [name for name in wanted if isinstance(name, str)])
+        else:
+            raw = score(table)
         shift = self._offset(table, offset)
         return raw if shift is None else raw + shift, self._exposure(table, exposure)
 
-    def _monitored_scores(self, matrix: Matrix, n_jobs: int | None, n_trees: int) -> Floats:
-        if isinstance(matrix, StreamedMatrix):
-            return matrix.map(lambda batch: self._monitored_scores(batch, n_jobs, n_trees), self.forest.n_outputs)
+    def _monitored_scores(self, n_jobs: int | None, n_trees: int, table: Table) -> Floats:
+        matrix = self.schema.read(table)
         if isinstance(matrix, DenseMatrix):
             self._monitor.check(matrix)
         return self.raw_scores(matrix, n_jobs, n_trees)
@@ -328,6 +328,14 @@ def load(path: FilePath) -> Model:
 
 def _as_model(parts: ModelParts) -> Model:
     return Model(**{field.name: getattr(parts, field.name) for field in fields(parts)})
+
+
+def _rows_in_order(X: Any) -> Table:
+    """For a call whose results the user will match with X by position. A Table comes from a caller that sees to it."""
+    table = local_table(X)
+    if table is not X:
+        table.check_order("the results")
+    return table
 
 
 def _per_row(name: str, value: Any, table: Table) -> Any:

@@ -19,7 +19,7 @@ from samples import CASES, fit_case, regression, shop
 
 import boost
 from boost import BoostClassifier, BoostRanker, BoostRegressor, BoostSurvival, Checkpoint
-from boost._data.tables import streams
+from boost._data.tables import sources
 from boost._distributed.dask import communicator
 from boost.cli import main, reading
 
@@ -52,8 +52,8 @@ def same(first, second):
 
 @pytest.fixture(params=["polars", "arrow"])
 def streamed(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(streams, "BATCH_CELLS", 1)
-    monkeypatch.setattr(streams, "MIN_BATCH_ROWS", 700)
+    monkeypatch.setattr(sources, "BATCH_CELLS", 1)
+    monkeypatch.setattr(sources, "MIN_BATCH_ROWS", 700)
 
     def streamed(data):
         data.to_parquet(tmp_path / "rows.parquet", row_group_size=1100)
@@ -215,6 +215,20 @@ def test_dask_arrays_with_a_class_on_one_worker_and_lazy_results(cluster):
     assert same(model, BoostClassifier(**params).fit(X, y, weight))
     assert np.array_equal(model.predict_proba(lazy_X).compute(), model.predict_proba(X))
     assert np.array_equal(model.explain(lazy_X[:50]).values.compute(), model.explain(X[:50]).values)
+
+
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_x_and_y_from_one_dask_frame_keep_their_rows_together(cluster, is_shuffled, tmp_path):
+    X, y = regression(6000)
+    data = pd.DataFrame(X).add_prefix("x").assign(y=y, key=np.arange(6000) % 500, years=1.0 + np.arange(6000) % 3)
+    dd.from_pandas(data, npartitions=8).to_parquet(tmp_path)
+    rows = dd.read_parquet(tmp_path)
+    rows = rows.shuffle("key", shuffle_method="disk") if is_shuffled else rows
+    columns = list(data.columns[:4])
+    model = BoostRegressor(n_estimators=10).fit(rows[columns], rows["y"])
+    assert np.allclose(model.predict(X), BoostRegressor(n_estimators=10).fit(X, y).predict(X))
+    totals = model.predict(rows[columns], exposure=rows["years"]).compute()
+    assert np.array_equal(np.sort(totals), np.sort(model.predict(X, exposure=data["years"])))
 
 
 def test_exposure_early_stopping_and_callbacks(cluster, tmp_path):

@@ -60,6 +60,8 @@ def lookup(name: str, value: Any, table: Table) -> Any:
     """A per-row argument's values, from the table if it names columns there."""
     names = named_columns({name: value}, table).get(name)
     if names is None:
+        if value is not None:
+            table.check_order(name, value)
         return value
     columns = [table.values(table.position(column, name)) for column in names]
     return columns[0] if isinstance(value, str) else np.column_stack(columns)

@@ -1,15 +1,12 @@
 """Notice when a column that was nearly complete in training arrives mostly missing or unseen."""
 
-import inspect
-import warnings
-
 import numpy as np
 
 from boost._data.columns.types import FIRST_LEVEL, Category
 from boost._data.matrix import DenseMatrix
 from boost._data.schema import Schema
 from boost._utils.typing import Array
-from boost.errors import DataWarning
+from boost.errors import warn
 
 # A column is complete if less than this share of its training rows was missing or of a level too rare to store.
 MAX_TRAINING_SHARE = 0.05
@@ -43,17 +40,8 @@ class ColumnMonitor:
 
     def _warn(self, column: int, share: float) -> None:
         fault = "missing or has levels that training never saw" if self.lowest_known[column] > 0 else "missing"
-        message = (
+        warn(
             f"column {self.schema.name(column)!r} is {fault} in {share:.0%} of these rows, against less than "
             f"{MAX_TRAINING_SHARE:.0%} in training, so it cannot inform their predictions. Check where the column "
             "comes from, or train again on rows like these"
         )
-        warnings.warn(message, DataWarning, stacklevel=_depth_of_caller())
-
-
-def _depth_of_caller() -> int:
-    """The `stacklevel` of the nearest code outside this package."""
-    frame, depth = inspect.currentframe(), 0
-    while frame is not None and frame.f_globals.get("__name__", "").startswith("boost."):
-        frame, depth = frame.f_back, depth + 1
-    return depth

@@ -26,13 +26,17 @@ class LazyFrame(Protocol):
     def schema(self) -> object: ...
 
 
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self) -> object: ...
+
+
 class SizedColumn(Protocol):
     """A list, an array, a series or a frame, with an entry for each row."""
 
     def __len__(self) -> int: ...
 
 
-TableLike: TypeAlias = ArrayOrFrame | LazyFrame | Mapping[str, object] | Sequence[object]
+TableLike: TypeAlias = ArrayOrFrame | LazyFrame | ArrowStream | Mapping[str, object] | Sequence[object]
 # Values, or the name of a column of X.
 PerRow: TypeAlias = str | SizedColumn
 FilePath: TypeAlias = str | os.PathLike[str]

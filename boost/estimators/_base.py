@@ -10,9 +10,9 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from boost._data.arguments import lookup, read_eval_set
+from boost._data.arguments import read_eval_set
 from boost._data.target_reading import EstimatorType
-from boost._distributed.discovery import engine_of, local_table
+from boost._distributed.discovery import engine_of
 from boost._model.explanation import Explanation
 from boost._train.distributed import fit_on_cluster
 from boost._train.fit import fit
@@ -169,11 +169,6 @@ class BoostEstimator(Params, BaseEstimator):
         # One assignment, so that no interrupt can leave the old and the new model mixed.
         self.__dict__ = {name: value for name, value in vars(self).items() if name != "feature_names_in_"} | learnt
         return self
-
-    def _per_row(self, X: Any, **arguments: Any) -> list[Any]:
-        """The values of `score`'s arguments, each of which may name a column."""
-        table = local_table(X)
-        return [lookup(name, value, table) for name, value in arguments.items()]
 
 
 def _as_model(init_model: Any) -> Model | None:

@@ -7,6 +7,8 @@ from typing import Any, Self
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 
+from boost._data.arguments import lookup
+from boost._distributed.discovery import local_table
 from boost._train.evaluation import Evaluator
 from boost._train.inputs import read_scored_target
 from boost._train.params import ClassifierParams
@@ -116,8 +118,9 @@ class BoostRegressor(RegressorMixin, BoostEstimator):
         """R². For several quantiles it is that of the middle one."""
         from sklearn.metrics import r2_score  # which takes as long to import as all the rest
 
-        truth, weight = self._per_row(X, y=y, sample_weight=sample_weight)
-        predictions = self.predict(X, exposure=exposure, offset=offset, rounds=rounds)
+        table = local_table(X)
+        truth, weight = lookup("y", y, table), lookup("sample_weight", sample_weight, table)
+        predictions = self.predict(table, exposure=exposure, offset=offset, rounds=rounds)
         if "quantile" in self.model_.response.loss.outputs.roles:
             predictions = predictions[:, predictions.shape[1] // 2]
         return float(r2_score(truth, predictions, sample_weight=weight))
@@ -172,8 +175,9 @@ class BoostClassifier(ClassifierMixin, ClassifierParams, BoostEstimator):
         """Accuracy."""
         from sklearn.metrics import accuracy_score
 
-        truth, weight = self._per_row(X, y=y, sample_weight=sample_weight)
-        return float(accuracy_score(truth, self.predict(X, offset=offset, rounds=rounds), sample_weight=weight))
+        table = local_table(X)
+        truth, weight = lookup("y", y, table), lookup("sample_weight", sample_weight, table)
+        return float(accuracy_score(truth, self.predict(table, offset=offset, rounds=rounds), sample_weight=weight))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -184,10 +188,12 @@ class BoostClassifier(ClassifierMixin, ClassifierParams, BoostEstimator):
 class ScoredByMetric(BoostEstimator):
     """For targets that scikit-learn has no score for."""
 
-    def _measure(self, name: str, raw: Floats, arguments: dict[str, Any]) -> float:
+    def _measure(self, name: str, X: Any, offset: Any, rounds: int | None, **arguments: Any) -> float:
+        table = local_table(X)
         named = {key: column for key, column in self.model_.arguments.items() if key in ("groups", "event")}
         given = {key: value for key, value in arguments.items() if value is not None}
-        target = read_scored_target(self._type, None, named | given)
+        target = read_scored_target(self._type, None, named | given | {"X": table})
+        raw = self.predict_raw(table, offset=offset, rounds=rounds)
         metric = named_metric(name, target.task, self.model_.response.loss.outputs)
         assert metric is not None
         return Evaluator(metric, target)(raw[None, target.rows])
@@ -216,8 +222,7 @@ class BoostRanker(ScoredByMetric):
         rounds: int | None = None,
     ) -> float:
         """The mean NDCG of the queries."""
-        raw = self.predict_raw(X, offset=offset, rounds=rounds)
-        return self._measure("ndcg", raw, {"X": X, "y": y, "sample_weight": sample_weight, "groups": groups})
+        return self._measure("ndcg", X, offset, rounds, y=y, sample_weight=sample_weight, groups=groups)
 
 
 @with_help
@@ -283,5 +288,4 @@ class BoostSurvival(ScoredByMetric):
         rounds: int | None = None,
     ) -> float:
         """Harrell's concordance."""
-        raw = self.predict_raw(X, offset=offset, rounds=rounds)
-        return self._measure("concordance", raw, {"X": X, "y": y, "sample_weight": sample_weight, "event": event})
+        return self._measure("concordance", X, offset, rounds, y=y, sample_weight=sample_weight, event=event)

@@ -1,12 +1,12 @@
 """What every container of rows and columns can do."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from boost._data.columns.values import Column
 from boost._data.matrix import DenseMatrix, Matrix, SparseMatrix
 from boost._utils.limits import MAX_COLUMNS, MAX_ROWS
-from boost._utils.typing import Array, Indices
+from boost._utils.typing import Array, Floats, Indices
 from boost.errors import DataError
 
 
@@ -54,6 +54,9 @@ class Table:
         """The rows as Python values, if there are so few that this is quicker than reading the columns."""
         return None
 
+    def check_order(self, what: str, values: Any = None) -> None:
+        """Warn if `what` is matched with the rows by position, and that is very likely not meant."""
+
     # The rest matter only for a streamed table.
 
     def preloaded(self, columns: Collection[str], arguments: Collection[str], unknown: Collection[str] = ()) -> "Table":
@@ -65,6 +68,15 @@ class Table:
             unknown: The names that `column` will be asked for, unless the table `streams_numbers` for them.
         """
         return self
+
+    def map(
+        self, function: Callable[["Table"], Floats], columns: Sequence[int], arguments: Collection[str]
+    ) -> tuple[Floats, "Table"]:
+        """The function's result for each row, from one last pass over the `columns`.
+
+        The table that comes with them has the `values` of the columns that `arguments` names, and `n_rows`.
+        """
+        raise NotImplementedError
 
     def streams_numbers(self, position: int) -> bool:
         """Whether a column is known to be plain numbers, which are only ever read in batches."""

@@ -22,6 +22,13 @@ def is_sparse(X: Any) -> bool:
     return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X)
 
 
+def _is_streamed(container: type) -> bool:
+    """Frames and series export Arrow streams too, but they have a length."""
+    is_stream = hasattr(container, "__arrow_c_stream__") and not hasattr(container, "__len__")
+    is_relation = hasattr(container, "sql_query")  # DuckDB's, whose `len` runs the query
+    return is_stream or is_relation or hasattr(container, "collect_batches") or hasattr(container, "scanner")
+
+
 def _wrap(X: Any) -> Table:
     if isinstance(X, Table):
         return X
@@ -38,7 +45,7 @@ def _wrap(X: Any) -> Table:
         return ListTable(X) if is_columns else ListTable.of_records([X])
     if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
         return ListTable.of_records(X)
-    if hasattr(type(X), "collect_batches") or hasattr(type(X), "scanner"):
+    if _is_streamed(type(X)):
         from boost._data.tables.streams import StreamedTable
 
         return StreamedTable.of(X)

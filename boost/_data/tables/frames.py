@@ -13,7 +13,7 @@ from boost._data.columns.values import Column, Factorized, factorize, from_array
 from boost._data.matrix import DenseMatrix
 from boost._data.tables.base import Table
 from boost._utils.typing import Array, Indices
-from boost.errors import DataError
+from boost.errors import DataError, warn
 
 FEW_ROWS = 32
 
@@ -22,7 +22,8 @@ class FrameTable(Table):
     names: tuple[str, ...]
 
     def __init__(self, native: Any) -> None:
-        self.native = native
+        is_batch = (arrow := nw.dependencies.get_pyarrow()) is not None and isinstance(native, arrow.RecordBatch)
+        self.native = arrow.Table.from_batches([native]) if is_batch else native
         self.is_pandas = nw.dependencies.is_pandas_dataframe(native)
         labels = native.columns.tolist() if self.is_pandas else self.frame.columns
         self.names = tuple(map(str, labels))
@@ -57,6 +58,18 @@ class FrameTable(Table):
 
     def column(self, position: int) -> Column:
         return from_series(self.values(position))
+
+    def check_order(self, what: str, values: Any = None) -> None:
+        if not (self.is_pandas and hasattr(values, "iloc")):
+            return
+        ours, theirs = self.native.index, values.index
+        if (len(ours), ours.nlevels) != (len(theirs), theirs.nlevels) or ours.equals(theirs):
+            return
+        if ours.isin(theirs).all() and theirs.isin(ours).all():
+            warn(
+                f"X and {what} have the same index in different orders, and their rows are matched by position. To "
+                f"match them by index, give {what}.loc[X.index]; if by position is right, give {what}.to_numpy()"
+            )
 
     def select(self, positions: Sequence[int]) -> Table:
         return FrameTable(self.frame[:, list(positions)].to_native())

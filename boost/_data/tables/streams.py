@@ -1,55 +1,24 @@
 """Tables that are read in batches, and need never fit in memory."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from boost._data.columns.types import NUMBER, has_huge_integers
-from boost._data.columns.values import Column, Factorized, FactorizedBuilder
+from boost._data.columns.types import NUMBER, has_huge_integers, is_number
+from boost._data.columns.values import Column, Factorized, FactorizedBuilder, is_missing
 from boost._data.matrix import Matrix, Rows, StreamedMatrix
 from boost._data.tables.base import Table, check_size
 from boost._data.tables.frames import FrameTable, from_series
-from boost._utils.typing import Array, Indices
-from boost.errors import DataError
+from boost._data.tables.sources import Source, source_of
+from boost._utils.typing import Array, Floats, Indices
+from boost.errors import DataError, counting_from, warn
 
-BATCH_CELLS, MIN_BATCH_ROWS = 4_000_000, 4096
-
-
-class Source:
-    """A Polars LazyFrame or a pyarrow Dataset. It must give the same rows in the same order in every pass."""
-
-    def __init__(self, native: Any) -> None:
-        self.native, self.is_polars = native, nw.dependencies.is_polars_lazyframe(native)
-        self.empty = FrameTable(native.clear().collect() if self.is_polars else native.schema.empty_table())
-        self.dtypes = self.empty.frame.schema
-
-    def count_rows(self) -> int:
-        if self.is_polars:
-            return int(self.native.select(nw.dependencies.get_polars().len()).collect().item())
-        return int(self.native.count_rows())
-
-    def batches(self, names: Sequence[str]) -> Iterator[FrameTable]:
-        """One pass over these columns, in at least one batch."""
-        batches = self._native_batches(names)
-        yield next(batches, None) or FrameTable(self.empty.frame.select(*names).to_native())
-        yield from batches
-
-    def _native_batches(self, names: Sequence[str]) -> Iterator[FrameTable]:
-        size = max(MIN_BATCH_ROWS, BATCH_CELLS // len(names))
-        if self.is_polars:
-            columns = [nw.dependencies.get_polars().selectors.by_name(name) for name in names]
-            yield from map(FrameTable, self.native.select(columns).collect_batches(chunk_size=size))
-            return
-        arrow = nw.dependencies.get_pyarrow()
-        reader = self.native.to_batches(columns=list(names), batch_size=size, batch_readahead=1, fragment_readahead=1)
-        for batch in reader:
-            yield FrameTable(arrow.Table.from_batches([batch]))
-        arrow.default_memory_pool().release_unused()
+CHANGED = "A fit reads it several times, so it must not change meanwhile; copy or collect it first"
 
 
 @dataclass(frozen=True)
@@ -74,7 +43,7 @@ class StreamedTable(Table):
 
     @classmethod
     def of(cls, native: Any) -> "StreamedTable":
-        source = Source(native)
+        source = source_of(native)
         return cls(source, source.empty.names)
 
     def __post_init__(self) -> None:
@@ -117,6 +86,31 @@ class StreamedTable(Table):
         codes = {name: builder.finish() for name, builder in text.items()}
         return replace(self, kept=Preloaded(n_rows, series, codes, frozenset(numbers)))
 
+    def map(
+        self, function: Callable[[Table], Floats], columns: Sequence[int], arguments: Collection[str]
+    ) -> tuple[Floats, Table]:
+        if self.rows is not None:
+            table = self.in_memory()
+            return function(table), table
+        kept = [name for name in self.names if name in arguments]
+        names = list(dict.fromkeys([*(self.names[position] for position in columns), *kept]))
+        n_rows, results, parts = 0, [], []
+        for batch in self.source.batches(names, is_last_pass=True):
+            with counting_from(n_rows):
+                results.append(function(batch))
+            n_rows += batch.n_rows
+            if kept:
+                parts.append(batch.frame.select(kept))
+        series = nw.concat(parts).to_dict() if kept else {}
+        return np.concatenate(results), replace(self, kept=Preloaded(n_rows, series))
+
+    def check_order(self, what: str, values: Any = None) -> None:
+        if self.source.may_reorder:
+            warn(
+                f"X is a query whose rows may come in any order, so {what} may not be in the order of X's rows. "
+                "End the query with a sort by a unique key, or collect it first"
+            )
+
     def streams_numbers(self, position: int) -> bool:
         return self.names[position] in self.kept.plain_numbers
 
@@ -146,41 +140,80 @@ class StreamedTable(Table):
         if not names:
             return super().matrix_of(arrays, positions)
         n_source_rows = self.n_rows if self.rows is None else self.kept.n_rows
-        return StreamedMatrix(arrays, self.n_rows, partial(_read_numbers, self.source, names, self.rows, n_source_rows))
+        kept = {name: from_series(series.to_native()) for name, series in self.kept.series.items()} | {**self.kept.text}
+        checksums = {name: _checksum(column, 0) for name, column in kept.items()}
+        return StreamedMatrix(
+            arrays, self.n_rows, NumberReader(self.source, names, self.rows, n_source_rows, checksums)
+        )
 
     def _read_whole(self, names: Sequence[str]) -> Any:
         return nw.concat([batch.frame for batch in self.source.batches(names)])
 
 
-def _read_numbers(
-    source: Source, names: list[str], rows: Indices | None, n_source_rows: int | None
-) -> Iterator[tuple[list[Array], Rows]]:
-    """One pass: each batch's share of the source's `rows`, and where those stand among `rows`."""
-    order = None if rows is None or np.all(rows[1:] >= rows[:-1]) else np.argsort(rows, kind="stable")
-    sorted_rows = rows if rows is None or order is None else rows[order]
-    end = 0
-    for batch in source.batches(names):
-        start, end = end, end + batch.n_rows
-        if n_source_rows is not None and end > n_source_rows:
-            break
-        arrays = [_as_numbers(batch, position, start) for position in range(len(names))]
-        if sorted_rows is None:
-            yield arrays, slice(start, end)
-            continue
-        first, last = np.searchsorted(sorted_rows, [start, end])
-        own = sorted_rows[first:last] - start
-        yield [array[own] for array in arrays], slice(first, last) if order is None else order[first:last]
-    is_short = sorted_rows is not None and end <= sorted_rows.max(initial=-1)
-    if is_short or n_source_rows not in (None, end):
-        raise DataError("X gave a different number of rows when it was read again")
+@dataclass
+class NumberReader:
+    """Makes passes over a source's columns of numbers, and refuses a source that changes between passes.
+
+    `checksums` has those of the columns as the previous pass gave them. A pass reads these columns too, so each is tied
+    to the one before, and all that is used of the source comes from one state of it.
+    """
+
+    source: Source
+    names: list[str]
+    rows: Indices | None
+    n_source_rows: int | None
+    checksums: dict[str, int]
+
+    def __call__(self) -> Iterator[tuple[list[Array], Rows]]:
+        """Each batch's share of the source's `rows`, and where those stand among `rows`."""
+        rows = self.rows
+        order = None if rows is None or np.all(rows[1:] >= rows[:-1]) else np.argsort(rows, kind="stable")
+        sorted_rows = rows if rows is None or order is None else rows[order]
+        for arrays, start, end in self._checked_batches():
+            if sorted_rows is None:
+                yield arrays, slice(start, end)
+                continue
+            first, last = np.searchsorted(sorted_rows, [start, end])
+            own = sorted_rows[first:last] - start
+            yield [array[own] for array in arrays], slice(first, last) if order is None else order[first:last]
+
+    def _checked_batches(self) -> Iterator[tuple[list[Array], int, int]]:
+        found, end = dict.fromkeys([*self.names, *self.checksums], 0), 0
+        for batch in self.source.batches(list(found)):
+            start, end = end, end + batch.n_rows
+            if self.n_source_rows is not None and end > self.n_source_rows:
+                break
+            columns = [batch.column(position) for position in range(batch.n_columns)]
+            for name, column in zip(batch.names, columns, strict=True):
+                found[name] = (found[name] + _checksum(column, start)) % 2**64
+            with counting_from(start):
+                arrays = list(map(_as_numbers, columns, self.names))
+            yield arrays, start, end
+        is_short = self.rows is not None and end <= self.rows.max(initial=-1)
+        if is_short or self.n_source_rows not in (None, end):
+            raise DataError(f"X gave a different number of rows when it was read again. {CHANGED}")
+        if changed := [name for name, checksum in self.checksums.items() if found[name] != checksum]:
+            raise DataError(f"gave other values, or another order, when X was read again. {CHANGED}", column=changed[0])
+        self.checksums = {name: found[name] for name in self.names}
 
 
-def _as_numbers(batch: FrameTable, position: int, first_row: int) -> Array:
+def _checksum(column: Column, first_row: int) -> int:
+    """A sum over rows that depends on each value and its position, and not on how the rows are batched or typed."""
+    if isinstance(column, Factorized):
+        values = [np.nan if is_missing(v) else float(v) if is_number(v) else hash(str(v)) for v in column.values]
+        column = np.array([*values, np.nan], np.float64)[column.codes]
+    elif not isinstance(column, np.ndarray):
+        column = column.seconds
+    # Products keep only their low bits, and those of a round number are all zero unless its bytes are swapped.
+    bits = column.astype(">f8").view("<u8")
+    return int(np.einsum("i,i", bits, np.arange(2 * first_row + 1, 2 * (first_row + len(bits)), 2, dtype=np.uint64)))
+
+
+def _as_numbers(column: Column, name: str) -> Array:
     try:
-        return NUMBER.read(batch.column(position))
+        return NUMBER.read(column)
     except DataError as error:
-        row = None if error.row is None else first_row + error.row
-        raise error.replace(column=batch.names[position], row=row) from None
+        raise error.replace(column=name) from None
 
 
 def _is_numeric(dtype: Any) -> bool:

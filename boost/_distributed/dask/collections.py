@@ -1,6 +1,5 @@
 """From Dask collections to delayed partitions, and back."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
 from typing import Any
@@ -16,28 +15,31 @@ from boost._utils.typing import Array
 from boost.errors import DataError
 
 
-def partitions(collection: Any) -> list[Any]:
-    """A delayed object for each stretch of rows."""
-    if hasattr(collection, "chunks") and collection.ndim == 2:
-        collection = collection.rechunk({1: -1})
-    delayed = collection.to_delayed()
-    return list(delayed.ravel() if isinstance(delayed, np.ndarray) else delayed)
+def partitions(collections: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """For "X" and each collection beside it, a delayed object for each stretch of rows."""
+    # Optimised one by one, frames from one source would each read, fuse and shuffle its partitions in their own way.
+    optimize = sum(not hasattr(collection, "chunks") for collection in collections.values()) < 2
+    pieces = {}
+    for name, collection in collections.items():
+        if hasattr(collection, "chunks") and collection.ndim == 2:
+            collection = collection.rechunk({1: -1})
+        delayed = collection.to_delayed(optimize_graph=optimize)
+        pieces[name] = list(delayed.ravel() if isinstance(delayed, np.ndarray) else delayed)
+    for name, parts in pieces.items():
+        if len(parts) != len(pieces["X"]):
+            raise DataError(f"has {len(parts)} partitions, but X has {len(pieces['X'])}", argument=name)
+    return pieces
 
 
 def delayed_rows(dataset: Arguments) -> list[Any]:
     """A delayed LocalRows for each partition."""
     if not dask.is_dask_collection(dataset["X"]):
         raise TypeError("with a Dask collection as X, each entry of eval_set must hold Dask collections too")
-    pieces, names = {"X": partitions(dataset["X"])}, {}
-    for name, value in dataset.items():
-        if dask.is_dask_collection(value):
-            pieces[name] = pieces.get(name) or partitions(value)
-            if len(pieces[name]) != len(pieces["X"]):
-                raise DataError(f"has {len(pieces[name])} partitions, but X has {len(pieces['X'])}", argument=name)
-        elif isinstance(value, str) or (isinstance(value, list) and isinstance(value[0], str)):
-            names[name] = value
-        else:
+    names = {name: value for name, value in dataset.items() if not dask.is_dask_collection(value)}
+    for name, value in names.items():
+        if not (isinstance(value, str) or (isinstance(value, list) and isinstance(value[0], str))):
             raise TypeError(f"with a Dask collection as X, {name} must be one too, or a column's name")
+    pieces = partitions({name: value for name, value in dataset.items() if name not in names})
     return [
         dask.delayed(_checked)(number, names, **dict(zip(pieces, parts, strict=True)))
         for number, parts in enumerate(zip(*pieces.values(), strict=True))
@@ -72,24 +74,23 @@ def map_partitions(
     function: Callable[..., Any], shared: Any, X: Any, per_row: Mapping[str, Any], options: Mapping[str, Any]
 ) -> Any:
     """The function gives an array, or a dataclass some of whose fields are arrays."""
-    parts, constants = partitions(X), dict(options)
-    by_partition: dict[int, dict[str, Any]] = defaultdict(dict)
-    without_any_rows = {}
-    for name, value in per_row.items():
-        if value is None or np.isscalar(value):
-            constants[name] = value
-        elif dask.is_dask_collection(value) and len(pieces := partitions(value)) == len(parts):
-            without_any_rows[name] = np.empty((0, *value.shape[1:]))
-            for number, piece in enumerate(pieces):
-                by_partition[number][name] = piece
-        else:
+    beside = {name: value for name, value in per_row.items() if dask.is_dask_collection(value)}
+    constants = {name: value for name, value in per_row.items() if name not in beside}
+    for name, value in constants.items():
+        if not (value is None or np.isscalar(value)):
             raise ValueError(f"{name} must be a column's name, or a Dask collection with the partitions of X")
+    constants |= options
+    pieces = partitions({"X": X} | beside)
+    parts = pieces.pop("X")
+    without_any_rows = {name: np.empty((0, *value.shape[1:])) for name, value in beside.items()}
     # With no rows, a call still checks the columns, and shows the type and the shape of the result.
     no_rows = X._meta if hasattr(X, "columns") else np.empty((0, X.shape[1]), X.dtype)
     example = function(shared, no_rows, **constants, **without_any_rows)
     once = dask.delayed(shared, traverse=False)
     results = [
-        dask.delayed(_on_partition)(function, number, once, part, **constants, **by_partition[number])
+        dask.delayed(_on_partition)(
+            function, number, once, part, **constants, **{name: pieces[name][number] for name in beside}
+        )
         for number, part in enumerate(parts)
     ]
     lengths = X.chunks[0] if hasattr(X, "chunks") else [np.nan] * len(parts)
