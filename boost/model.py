@@ -10,6 +10,7 @@ import numpy as np
 
 from boost._data.arguments import as_amounts, as_numbers, columns_of, lookup, require
 from boost._data.matrix import DenseMatrix
+from boost._data.tables.arrays import RecordTable
 from boost._data.tables.base import Table
 from boost._distributed.discovery import engine_of, local_table
 from boost._io import format as model_file
@@ -154,7 +155,7 @@ class Model(ModelParts):
         n_jobs: int | None = None,
     ) -> Iterator[Array]:
         """What `predict` gives after each round."""
-        table = _rows_in_order(X).in_memory()
+        table = self._table(X).in_memory()
         amounts = self._exposure(table, exposure)
         return (self.response.predict(raw, amounts) for raw in self._stages(table, offset, n_jobs))
 
@@ -162,12 +163,12 @@ class Model(ModelParts):
         self, X: TableLike, *, offset: PerRow | float | None = None, n_jobs: int | None = None
     ) -> Iterator[Floats]:
         """What `predict_proba` gives after each round."""
-        return map(self.response.probabilities, self._stages(_rows_in_order(X).in_memory(), offset, n_jobs))
+        return map(self.response.probabilities, self._stages(self._table(X).in_memory(), offset, n_jobs))
 
     @_lazy_on_a_cluster
     def apply(self, X: TableLike, *, n_jobs: int | None = None) -> Array:
         """The node that each row ends in, of shape (rows, trees)."""
-        return self.leaves(self.schema.read_in_memory(_rows_in_order(X)), n_jobs)
+        return self.leaves(self.schema.read_in_memory(self._table(X)), n_jobs)
 
     @_lazy_on_a_cluster
     def explain(
@@ -186,7 +187,7 @@ class Model(ModelParts):
             background: Rows to compare with, in place of the training rows that reached each node. Time
                 grows with their number; a sample of 100 or so is usual.
         """
-        table = _rows_in_order(X).in_memory()
+        table = self._table(X).in_memory()
         others = None if background is None else local_table(background).in_memory()
         shift = self._offset(table, offset)
         return explanation.explain(self, table, others, bool(interactions), shift, usable_threads(n_jobs))
@@ -269,7 +270,7 @@ class Model(ModelParts):
         if rounds is not None and (not isinstance(rounds, int | np.integer) or not 0 <= rounds <= self.n_rounds):
             raise ValueError(f"rounds must be a whole number from 0 to {self.n_rounds}, not {rounds!r}")
         n_trees = self.forest.n_trees if rounds is None else self.forest.trees_before(rounds)
-        table, score = _rows_in_order(X), partial(self._monitored_scores, n_jobs, n_trees)
+        table, score = self._table(X), partial(self._monitored_scores, n_jobs, n_trees)
         if table.is_streamed:
             wanted = self._given("exposure", exposure), self._given("offset", offset)
             raw, table = table.map(score, self.schema.locate(table), [name for name in wanted if isinstance(name, str)])
@@ -277,6 +278,15 @@ class Model(ModelParts):
             raw = score(table)
         shift = self._offset(table, offset)
         return raw if shift is None else raw + shift, self._exposure(table, exposure)
+
+    def _table(self, X: Any) -> Table:
+        """The rows to predict. The user will match results with them by position, unless X is a Table already."""
+        table = local_table(X)
+        if table is not X:
+            table.check_order("the results")
+        if isinstance(table, RecordTable):
+            table.require_keys(self.schema.locate(table))
+        return table
 
     def _monitored_scores(self, n_jobs: int | None, n_trees: int, table: Table) -> Floats:
         matrix = self.schema.read(table)
@@ -328,14 +338,6 @@ def load(path: FilePath) -> Model:
 
 def _as_model(parts: ModelParts) -> Model:
     return Model(**{field.name: getattr(parts, field.name) for field in fields(parts)})
-
-
-def _rows_in_order(X: Any) -> Table:
-    """For a call whose results the user will match with X by position. A Table comes from a caller that sees to it."""
-    table = local_table(X)
-    if table is not X:
-        table.check_order("the results")
-    return table
 
 
 def _per_row(name: str, value: Any, table: Table) -> Any:

@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol
 import numpy as np
 
 from boost._data.columns.values import is_missing
-from boost._data.schema import find_column
+from boost._data.schema import Schema
 from boost._data.tables.base import Table
 from boost._distributed.discovery import local_table
 from boost._model.explanation import Explanation
@@ -96,7 +96,7 @@ def effect(
     found = model if isinstance(model, Explanation) else _model(model).explain(sample(X, EFFECT_ROWS))
     values, names = _by_output(found), tuple(found.feature_names)
     sizes = np.abs(values).mean(axis=0)
-    column = int(sizes.sum(axis=1).argmax()) if key is None else find_column(key, names, len(names), "column")
+    column = int(sizes.sum(axis=1).argmax()) if key is None else Schema(len(names), names).find(key, "column")
     outputs = np.argsort(-sizes[column])[:EFFECT_OUTPUTS] if output is None else [_output(found, output)]
     labels = [(found.output_names or [""])[index] for index in outputs]
     x, effects = found.data[:, column], values[:, column, outputs].T

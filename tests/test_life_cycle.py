@@ -50,13 +50,16 @@ def test_the_default_threads_obey_every_limit(monkeypatch):
         ({"cpu.max": "max 100000"}, parallel.THREAD_LIMIT),
         ({"cpu/cpu.cfs_quota_us": "300000", "cpu/cpu.cfs_period_us": "100000"}, 3),
         ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, parallel.THREAD_LIMIT),
+        ({"self": "0::/pods/a/b", "pods/a/b/cpu.max": "500000 100000", "pods/cpu.max": "300000 100000"}, 3),
+        ({"self": "0::/pods/a", "pods/a/cpu.max": "200000 100000", "pods/b/cpu.max": "100000 100000"}, 2),
+        ({"self": "4:cpu,cpuacct:/a\n3:memory:/b", "cpu/a/cpu.cfs_quota_us": "40", "cpu/a/cpu.cfs_period_us": "10"}, 4),
     ],
 )
 def test_a_containers_quota_is_read(files, cores, tmp_path):
-    (tmp_path / "cpu").mkdir()
     for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    assert cpu_quota(tmp_path) == cores
+    assert cpu_quota(tmp_path, tmp_path / "self") == cores
 
 
 @linux

@@ -8,6 +8,7 @@ import numpy as np
 from boost._data.columns.inference import infer_type
 from boost._data.columns.types import Category, Number
 from boost._data.columns.values import Column, Factorized, factorize_numbers, from_array, is_missing
+from boost._data.tables.arrays import array_of
 from boost._data.tables.base import Table
 from boost._data.tables.containers import is_sparse
 from boost._utils.typing import Array, Floats, Indices
@@ -88,9 +89,7 @@ def columns_of(values: Any, name: str, n_rows: int) -> list[Column]:
 def _as_array(values: Any, name: str) -> Array:
     if is_sparse(values):
         values = values.toarray()
-    array = values if np.ma.isMA(values) else np.asarray(values)
-    if array.dtype.kind in "US" and isinstance(values, list | tuple):
-        array = np.array(values, object)  # or a NaN among text would become "nan"
+    array = values if np.ma.isMA(values) else array_of(values)
     if array.ndim not in (1, 2) or 0 in array.shape[1:]:
         raise DataError(
             f"must have a value or a row of values per row of X, but has shape {array.shape}", argument=name

@@ -24,9 +24,11 @@ class DenseMatrix:
     def column(self, position: int) -> Array:
         return self.arrays[0][:, position] if self.arrays[0].ndim == 2 else self.arrays[position]
 
+    def columns(self) -> list[Array]:
+        return list(self.arrays[0].T) if self.arrays[0].ndim == 2 else self.arrays
+
     def with_column(self, values: Array) -> "DenseMatrix":
-        columns = self.arrays[0].T if self.arrays[0].ndim == 2 else self.arrays
-        return DenseMatrix([*columns, values])
+        return DenseMatrix([*self.columns(), values])
 
     def take(self, rows: Indices) -> "DenseMatrix":
         return DenseMatrix([array[rows] for array in self.arrays])

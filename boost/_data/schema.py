@@ -10,6 +10,7 @@ import numpy as np
 
 from boost._data.columns.types import NUMBER, Code, ColumnType
 from boost._data.matrix import DenseMatrix, Matrix, SparseMatrix, StreamedMatrix
+from boost._data.spelling import by_spelling
 from boost._data.tables.base import Table
 from boost._utils.typing import Array
 from boost.errors import DataError, DataTypeError
@@ -21,19 +22,35 @@ LISTED_COLUMNS = 10
 class Schema:
     """The input columns: how many, their names if any, and the type of each that is not plain numbers.
 
-    `absent_is_missing` is for models from XGBoost, which reads a sparse matrix that way.
+    `absent_is_missing` is for models from XGBoost, which reads a sparse matrix that way. The `empty` columns had no
+    value in training, so their type was only a guess, and whatever they hold later is read as missing.
     """
 
     n_columns: int
     names: tuple[str, ...] | None
     types: dict[int, ColumnType] = field(default_factory=dict)
     absent_is_missing: bool = False
+    empty: frozenset[int] = frozenset()
 
     def type_of(self, column: int) -> ColumnType:
         return self.types.get(column, NUMBER)
 
     def name(self, column: int) -> str:
         return f"x{column}" if self.names is None else self.names[column]
+
+    def find(self, key: Any, parameter: str) -> int:
+        """The position of a column that a parameter gives by name or by position."""
+        if isinstance(key, str) and key in self._positions:
+            return self._positions[key]
+        if not isinstance(key, str) and self._positions.get(str(key), key) != key:
+            raise ValueError(f"{parameter} has {key}, which could be a position or a name; give names as text: '{key}'")
+        if isinstance(key, int | np.integer) and not isinstance(key, bool) and 0 <= key < self.n_columns:
+            return int(key)
+        raise ValueError(f"{parameter} has {key!r}, which is neither the name nor the position of a column of X")
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names or ())}
 
     def preloaded(self, table: Table, arguments: Collection[str]) -> Table:
         """The table, ready for `read` and for the columns that per-row arguments name."""
@@ -54,11 +71,13 @@ class Schema:
             return matrix
         arrays: list[Array | None] = []
         for column, position in enumerate(positions):
-            if table.is_streamed and column not in self.types:
+            if column in self.empty:
+                arrays.append(np.full(table.n_rows, np.nan))
+            elif table.is_streamed and column not in self.types:
                 arrays.append(None)
-                continue
-            with self.naming(column):
-                arrays.append(self.type_of(column).read(table.column(position)))
+            else:
+                with self.naming(column):
+                    arrays.append(self.type_of(column).read(table.column(position)))
         return table.matrix_of(arrays, positions)
 
     def read_in_memory(self, table: Table) -> DenseMatrix | SparseMatrix:
@@ -97,9 +116,9 @@ class Schema:
                     f"X has {table.n_columns} features, but boost is expecting {self.n_columns} features as input"
                 )
             return range(self.n_columns)
-        # LightGBM's files have underscores for the spaces in names.
-        position_of = {name.replace(" ", "_"): position for position, name in enumerate(table.names)}
-        position_of |= {name: position for position, name in enumerate(table.names)}
+        position_of = {name: position for position, name in enumerate(table.names)}
+        if not all(name in position_of for name in self.names):
+            position_of |= {name: position_of[theirs] for name, theirs in _respelt(self.names, table.names).items()}
         if absent := [name for name in self.names if name not in position_of]:
             listed = ", ".join(map(repr, absent[:LISTED_COLUMNS]))
             more = f" and {len(absent) - LISTED_COLUMNS} more" if len(absent) > LISTED_COLUMNS else ""
@@ -118,12 +137,14 @@ class Schema:
             raise DataTypeError(f"cannot be read: {error}", column=label) from None
 
 
-def find_column(key: Any, names: tuple[str, ...] | None, n_columns: int, parameter: str) -> int:
-    """The position of a column that a parameter gives by name or by position."""
-    if isinstance(key, str) and names is not None and key in names:
-        return names.index(key)
-    if not isinstance(key, str) and names is not None and str(key) in names and names.index(str(key)) != key:
-        raise ValueError(f"{parameter} has {key}, which could be a position or a name; give names as text: '{key}'")
-    if isinstance(key, int | np.integer) and not isinstance(key, bool) and 0 <= key < n_columns:
-        return int(key)
-    raise ValueError(f"{parameter} has {key!r}, which is neither the name nor the position of a column of X")
+def _respelt(wanted: Sequence[str], given: Sequence[str]) -> dict[str, str]:
+    """For wanted names without an exact match, the one spare name that differs only in spelling."""
+    exact = set(wanted) & set(given)
+    spare = [name for name in given if name not in exact]
+    lacking = [name for name in wanted if name not in exact]
+    theirs = by_spelling(spare)
+    pairs = ((names, theirs.get(form, [])) for form, names in by_spelling(lacking).items())
+    found = {names[0]: matches[0] for names, matches in pairs if len(names) == len(matches) == 1}
+    # LightGBM's files have underscores for the spaces in names.
+    underscored = {name.replace(" ", "_"): name for name in spare}
+    return found | {name: underscored[name] for name in lacking if name in underscored}

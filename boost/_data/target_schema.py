@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from boost._data.arguments import require
+from boost._data.spelling import by_spelling
 from boost._data.target import Target
 from boost._utils.limits import MAX_CLASSES
 from boost._utils.typing import Array, Floats
-from boost.errors import DataError
+from boost.errors import DataError, warn
 
 # With more classes than this, and fewer rows for each than this, y is a measurement or an id.
 SUSPICIOUS_CLASSES, MIN_ROWS_PER_CLASS = 100, 3
@@ -36,6 +37,16 @@ class TargetSchema:
         return replace(
             target, task="binary" if len(self.classes) == 2 else "multiclass", y=y, n_classes=len(self.classes)
         )
+
+    def without_new_classes(self, target: Target, found: Array | None) -> tuple[Target, list[Any]]:
+        """Drop the rows of the classes `found` that the model lacks, and return those classes."""
+        if self.classes is None or found is None or target.task == "multilabel":
+            return target, []
+        known = set(self.classes.tolist())
+        is_known = np.array([label in known for label in found.tolist()], bool)
+        if is_known.all():
+            return target, []
+        return target.take(np.flatnonzero(is_known[target.class_numbers])), found[~is_known].tolist()
 
     def weigh(self, target: Target) -> Target:
         """Apply the class weights, and drop the rows that they give none."""
@@ -76,6 +87,12 @@ def check_classes(classes: Array, n_rows: int) -> None:
             f"is {MAX_CLASSES:,} classes, and past {SUSPICIOUS_CLASSES} they must average "
             f"{MIN_ROWS_PER_CLASS} rows each",
             argument="y",
+        )
+    spellings = by_spelling(label for label in classes.tolist() if isinstance(label, str))
+    if alike := next((labels for labels in spellings.values() if len(labels) > 1), None):
+        warn(
+            f"y has the classes {alike[0]!r} and {alike[1]!r}, which differ only in case, spaces or Unicode form. "
+            "They are kept apart; if they mean the same, spell them alike"
         )
     if len(classes) < 2:
         raise DataError(f"has only one class, {classes.tolist()[0]!r}; a classifier needs at least two", argument="y")

@@ -49,6 +49,7 @@ def encode(model: ModelParts) -> bytes:
         "names": schema.names,
         "types": [_describe_type(column, column_type) for column, column_type in sorted(schema.types.items())],
         "absent_is_missing": schema.absent_is_missing,
+        "empty": sorted(schema.empty),
         "lengths": {name: len(array) for name, array in arrays.items()},
     }
     text = json.dumps(description, allow_nan=False, default=float).encode()
@@ -127,6 +128,7 @@ def _assemble(description: dict[str, Any], arrays: dict[str, Array]) -> ModelPar
             None if names is None else tuple(map(str, names)),
             {column["column"]: _read_type(column) for column in description["types"]},
             bool(description["absent_is_missing"]),
+            frozenset(map(int, description["empty"])),
         ),
         features=FeatureMap(**by_part["features"]),
         forest=Forest(len(intercept), **by_part["forest"]),

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boost._data.columns.types import Category
-from boost._data.schema import Schema, find_column
+from boost._data.schema import Schema
 from boost._features.feature_map import FeatureMap
 from boost._train.params import Params
 from boost._utils.typing import Array
@@ -47,12 +47,12 @@ def _directions(wanted: Mapping[Any, int] | Collection[int] | None, schema: Sche
     directions = np.zeros(schema.n_columns, np.int8)
     if wanted is None:
         return directions
-    if not isinstance(wanted, Mapping):
+    if not hasattr(wanted, "items"):  # which a pandas Series has too, for its index
         if len(wanted) != schema.n_columns:
             raise ValueError(f"monotone_constraints has {len(wanted)} entries, but X has {schema.n_columns} columns")
         wanted = dict(zip(schema.names or range(schema.n_columns), wanted, strict=True))
     for key, direction in wanted.items():
-        column = find_column(key, schema.names, schema.n_columns, "monotone_constraints")
+        column = schema.find(key, "monotone_constraints")
         if direction not in (-1, 0, 1):
             raise ValueError(f"monotone_constraints must be -1, 0 or 1, but is {direction!r} for column {key!r}")
         if direction and isinstance(schema.type_of(column), Category):
@@ -66,5 +66,5 @@ def _groups(wanted: Sequence[Sequence[object]] | None, schema: Schema) -> Array 
         return None
     groups = np.zeros((len(wanted), schema.n_columns), np.uint8)
     for flags, group in zip(groups, wanted, strict=True):
-        flags[[find_column(key, schema.names, schema.n_columns, "interaction_constraints") for key in group]] = 1
+        flags[[schema.find(key, "interaction_constraints") for key in group]] = 1
     return groups

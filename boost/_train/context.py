@@ -1,5 +1,6 @@
 """Everything that the steps of one fit share. It is made once, and the fit changes nothing in it."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -12,12 +13,14 @@ from boost._data.target import Target
 from boost._data.target_reading import EstimatorType
 from boost._distributed.aggregator import RowAggregator
 from boost._distributed.communicator import Communicator
+from boost._distributed.discovery import local_table
 from boost._model.outputs import LINKS
 from boost._model.parts import ModelParts
 from boost._train.constraints import Constraints
 from boost._train.folds import CrossValidation, Fold, make_folds, users_folds
-from boost._train.inputs import Dataset, TrainingData, preloaded_table, read_evaluation, read_training
+from boost._train.inputs import Dataset, TrainingData, preloaded_table, read_evaluation, read_training, with_remembered
 from boost._train.params import Params, seed_of
+from boost._train.schemas import find_empty, with_empty
 from boost._train.settings import Settings
 from boost._utils.threads import usable_threads
 from boost._utils.typing import Floats, Indices
@@ -34,11 +37,13 @@ class FitContext:
     """The targets' offsets include the scores of `start`, the model to go on from.
 
     `intercept` is None if each set of rows is to find its own, and `n_rows` counts the training rows of all workers.
+    `stopping_set` names the last of the evaluation sets that is not the training set itself.
     """
 
     params: Params
     data: TrainingData
     eval_sets: dict[str, Dataset]
+    stopping_set: str | None
     cv: CrossValidation | Literal["auto"] | None
     loss: Objective
     constraints: Constraints
@@ -91,11 +96,12 @@ def make_context(
     communicator: Communicator,
     partition_of_row: Indices | None,
 ) -> FitContext:
-    threads, table = usable_threads(params.n_jobs), preloaded_table(arguments, params, start)
+    threads, table = usable_threads(params.n_jobs), local_table(arguments["X"])
+    arguments = with_remembered(arguments, table, start)
+    table = preloaded_table(table, arguments, params, start)
     data = read_training(estimator_type, table, arguments, params, start, communicator, partition_of_row)
-    others = [
-        read_evaluation(data, entry, eval_set_label(index), communicator) for index, entry in enumerate(eval_sets)
-    ]
+    others = _read_eval_sets(data, eval_sets, start, communicator)
+    is_unseen = [communicator.any(not other.has_rows_of(data.dataset)) for other in others]
 
     loss = as_objective(params.loss, data.dataset.target.task)
     if start is not None and start.response.loss.outputs != loss.outputs_for(data.dataset.target):
@@ -104,11 +110,14 @@ def make_context(
     training, *others = (_with_offsets(dataset, loss, start, threads) for dataset in (data.dataset, *others))
     rows = RowAggregator(training.target, communicator)
     loss = loss.bound(training.target, rows, params.method)
-    is_cv_used = params.n_estimators is None or not others
+    by_name = {f"validation_{index}": dataset for index, dataset in enumerate(others)}
+    stopping_set = [None, *itertools.compress(by_name, is_unseen)][-1]
+    is_cv_used = params.n_estimators is None or stopping_set is None
     return FitContext(
         params=params,
         data=replace(data, dataset=training),
-        eval_sets={f"validation_{index}": dataset for index, dataset in enumerate(others)},
+        eval_sets=by_name,
+        stopping_set=stopping_set,
         cv=_read_cv(params, table, arguments, training) if is_cv_used else None,
         loss=loss,
         constraints=Constraints.read(params, data.schema),
@@ -119,6 +128,15 @@ def make_context(
         threads=threads,
         communicator=communicator,
     )
+
+
+def _read_eval_sets(
+    data: TrainingData, eval_sets: Sequence[Arguments], start: ModelParts | None, communicator: Communicator
+) -> list[Dataset]:
+    if not eval_sets:
+        return []
+    schema = with_empty(data.schema, find_empty(data.dataset.matrix, data.schema.n_columns, communicator), start)
+    return [read_evaluation(data, schema, entry, eval_set_label(i), communicator) for i, entry in enumerate(eval_sets)]
 
 
 def _with_offsets(dataset: Dataset, loss: Objective, start: ModelParts | None, threads: int) -> Dataset:

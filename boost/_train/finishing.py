@@ -16,6 +16,7 @@ from boost._model.parts import ModelParts
 from boost._model.response import Response
 from boost._train.binned import BinnedDataset
 from boost._train.context import FitContext
+from boost._train.schemas import with_empty
 from boost._train.trainer import Trainer
 from boost._utils.typing import Array, Floats
 from boost.model import Model
@@ -31,7 +32,9 @@ class Finished(NamedTuple):
 class Finisher:
     def __init__(self, context: FitContext, trainer: Trainer) -> None:
         self.context, self.trainer, self.dataset = context, trainer, trainer.in_model[0].dataset
-        self.complete_columns = _complete_columns(context, self.dataset)
+        n_gaps = _count_gaps(context, self.dataset)
+        self.complete_columns = np.flatnonzero(n_gaps < MAX_TRAINING_SHARE * context.n_rows)
+        self.schema = with_empty(context.data.schema, n_gaps == context.n_rows, context.start)
         # The training rows' scores from the first so many trees, so that no checkpoint adds a tree a second time.
         self._scores: Floats | None = None
         self._n_scored = 0
@@ -42,7 +45,7 @@ class Finisher:
         forests = [booster.forest(self.trainer.stopping.best_round, 1 / len(boosters)) for booster in boosters]
         task = context.target.task
         model = Model(
-            schema=context.data.schema,
+            schema=self.schema,
             features=self.dataset.features,
             forest=Forest.join(forests),
             intercept=np.mean([booster.dataset.intercept for booster in boosters], axis=0),
@@ -56,7 +59,7 @@ class Finisher:
     def _adjusted(self, model: Model) -> Finished:
         context, trainer, loss = self.context, self.trainer, self.context.loss
         target, rows = self.dataset.target, self.dataset.rows
-        validated = None if trainer.last_set is None else trainer.targets[trainer.last_set]
+        validated = None if trainer.stopping_set is None else trainer.targets[trainer.stopping_set]
         held_out_scores = trainer.best_scores if trainer.on_folds else None
 
         shift = held_out_shift = np.zeros(loss.n_outputs)
@@ -106,7 +109,8 @@ def _without_source(context: FitContext, dataset: BinnedDataset) -> tuple[DenseM
     return DenseMatrix([array for array in arrays if array is not None]), FeatureMap.join(parts)
 
 
-def _complete_columns(context: FitContext, dataset: BinnedDataset) -> Array:
+def _count_gaps(context: FitContext, dataset: BinnedDataset) -> Array:
+    """For each column, the training rows in which it is missing or has a level too rare to store."""
     schema, matrix, features = context.data.schema, context.data.dataset.matrix, dataset.features
     n_gaps = np.zeros(schema.n_columns, np.int64)
     copies = np.flatnonzero(features.operation == Operation.COPY)
@@ -114,7 +118,7 @@ def _complete_columns(context: FitContext, dataset: BinnedDataset) -> Array:
     for column, column_type in schema.types.items():
         if isinstance(column_type, Category) and not isinstance(matrix, SparseMatrix):
             n_gaps[column] = np.count_nonzero(matrix.column(column) < FIRST_LEVEL)
-    return np.flatnonzero(context.communicator.sum(n_gaps) < MAX_TRAINING_SHARE * context.n_rows)
+    return context.communicator.sum(n_gaps)
 
 
 def _continued(start: ModelParts | None, model: Model) -> Model:

@@ -78,7 +78,7 @@ def fit(
         params=_used_params(context, trainer, model),
         curves=trainer.curves,
         best_round=trainer.stopping.best_round,
-        cv_score=trainer.stopping.best_value if trainer.targets else None,
+        cv_score=trainer.stopping.best_value if trainer.stopping_set else None,
         constant_score=trainer.constant_value,
         oof_prediction=out_of_fold,
     )
@@ -92,7 +92,7 @@ def _fixed_plan(context: FitContext) -> TrainingPlan:
         cv = DEFAULT_FOLDS if context.target.time is None else HELD_OUT_SHARE
     elif cv is None and params.early_stopping_rounds:
         cv = HELD_OUT_SHARE
-    folds = [] if context.eval_sets or cv is None else context.folds(cv)
+    folds = [] if context.stopping_set or cv is None else context.folds(cv)
     settings = context.with_user_params(Settings(max_delta_step=context.loss.max_delta_step))
     datasets = bin_datasets(context, [None, *folds], n_boosters=1 + len(folds))
     boosters = [BoosterSpec(dataset, settings) for dataset in datasets]

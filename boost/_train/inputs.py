@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from boost._data.arguments import Arguments, named_columns
-from boost._data.matrix import Matrix, SparseMatrix
-from boost._data.schema import Schema, find_column
+from boost._data.matrix import DenseMatrix, Matrix, SparseMatrix
+from boost._data.schema import Schema
 from boost._data.tables.base import Table
 from boost._data.tables.containers import as_table
 from boost._data.target import Target
@@ -22,7 +22,9 @@ from boost._model.parts import ModelParts
 from boost._train.params import Params
 from boost._train.schemas import extend_schema, learn_schema
 from boost._utils.typing import Array, Indices
-from boost.errors import DataError, naming_columns
+from boost.errors import DataError, naming_columns, warn
+
+MIN_KNOWN_SHARE = 0.75
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,15 @@ class Dataset:
     target: Target
     n_given: int
     named: dict[str, Any]
+
+    def has_rows_of(self, other: "Dataset") -> bool:
+        """Sparse and streamed rows are judged by their target alone."""
+        if not np.array_equal(self.target.y, other.target.y):
+            return False
+        if not (isinstance(self.matrix, DenseMatrix) and isinstance(other.matrix, DenseMatrix)):
+            return True
+        pairs = zip(self.matrix.columns(), other.matrix.columns(), strict=True)
+        return all(np.array_equal(ours, theirs, equal_nan=True) for ours, theirs in pairs)
 
 
 @dataclass(frozen=True)
@@ -57,9 +68,18 @@ class TrainingData:
         return columns
 
 
-def preloaded_table(arguments: Arguments, params: Params, start: ModelParts | None) -> Table:
-    """X as a table. If it is streamed, one pass has read all that is needed of it besides its plain numbers."""
-    table = local_table(arguments["X"])
+def with_remembered(arguments: Arguments, table: Table, start: ModelParts | None) -> Arguments:
+    """The trees of a model to go on from mean little without the offset and the exposure that it was fitted with."""
+    remembered = {} if start is None else start.arguments
+    columns = {name: remembered.get(name) for name in ("exposure", "offset")}
+    arguments = {name: column for name, column in columns.items() if column in (table.names or ())} | dict(arguments)
+    if "offset" in remembered and "offset" not in arguments:
+        raise ValueError("init_model was fitted with an offset, so going on from it needs offset= too")
+    return arguments
+
+
+def preloaded_table(table: Table, arguments: Arguments, params: Params, start: ModelParts | None) -> Table:
+    """If the table is streamed, one pass reads all that is needed of it besides its plain numbers."""
     if not table.is_streamed:
         return table
     features = _without_arguments(table, arguments)
@@ -103,7 +123,7 @@ def read_training(
         if start is None:
             schema, matrix = learn_schema(kept, _categorical(params, kept), communicator)
         else:
-            schema = extend_schema(start.schema, kept, communicator)
+            schema = extend_schema(start.schema, kept, _categorical(params, kept), communicator)
             matrix = _trainable(schema.read(kept))
 
     scale = WeightScale()
@@ -126,7 +146,9 @@ def read_training(
     )
 
 
-def read_evaluation(training: TrainingData, arguments: Arguments, label: str, communicator: Communicator) -> Dataset:
+def read_evaluation(
+    training: TrainingData, schema: Schema, arguments: Arguments, label: str, communicator: Communicator
+) -> Dataset:
     """An evaluation set inherits the training set's named columns, if it has them."""
     named = training.dataset.named
     if "y" not in arguments and "y" not in named:
@@ -138,13 +160,14 @@ def read_evaluation(training: TrainingData, arguments: Arguments, label: str, co
         for name in ("exposure", "offset", "event"):
             if (name in training.given) != (name in arguments):
                 raise ValueError(f"{name} must be given for both it and the training set, or neither")
-        table = training.schema.preloaded(table, _argument_columns(arguments, table))
+        table = schema.preloaded(table, _argument_columns(arguments, table))
         with naming_columns(arguments):
             training.target_schema.check_column_names(_names_of_y(arguments))
             target, found = _read_target(training.estimator_type, table, arguments, communicator)
+            target = _of_known_classes(training.target_schema, target, found, label, communicator)
             target = _class_weighted(training.target_schema.encode(target, found), training.target_schema, communicator)
         with _rows_of(table, target) as kept:
-            matrix = _trainable(training.schema.read(kept))
+            matrix = _trainable(schema.read(kept))
     target = replace(_rescaled(target, training.weight_scale, communicator), dataset=label)
     return Dataset(matrix, target, table.n_rows, _named(arguments, table))
 
@@ -172,6 +195,22 @@ def _read_target(
         numbers = np.searchsorted(_all_labels(labels.groups, communicator), labels.groups)
         target = replace(target, group=numbers[target.group])
     return target, labels.classes
+
+
+def _of_known_classes(
+    target_schema: TargetSchema, target: Target, found: Array | None, label: str, communicator: Communicator
+) -> Target:
+    """A rare class may fall into an evaluation set alone. If many rows are of new classes, the labels are at fault."""
+    known, new_classes = target_schema.without_new_classes(target, found)
+    n_known, n_rows = communicator.sum(np.array([len(known), len(target)]))
+    if n_known < MIN_KNOWN_SHARE * n_rows:
+        return target
+    if new_classes:
+        warn(
+            f"{label}: y has {str(new_classes)[1:-1]:.80}, which the training rows lack, so the {n_rows - n_known:,} "
+            "rows of such classes are not scored. Stratify the split to have every class in training"
+        )
+    return known
 
 
 def _all_labels(labels: Array, communicator: Communicator) -> Array:
@@ -224,7 +263,8 @@ def _without_arguments(table: Table, arguments: Arguments) -> Table:
 
 def _categorical(params: Params, features: Table) -> set[int]:
     keys = [] if params.categorical_features is None else params.categorical_features
-    return {find_column(key, features.names, features.n_columns, "categorical_features") for key in keys}
+    columns = Schema(features.n_columns, features.names)
+    return {columns.find(key, "categorical_features") for key in keys}
 
 
 @contextmanager

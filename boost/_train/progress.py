@@ -12,7 +12,7 @@ class Progress:
     def __init__(self, verbose: Any, total: int | None) -> None:
         self.bar = None
         is_auto = verbose == "auto"
-        is_shown = _is_watched() if is_auto else bool(verbose)
+        is_shown = _is_watched() if is_auto else verbose is not None and verbose > 0  # LightGBM's users write -1
         if is_shown:
             from tqdm.auto import tqdm
 

@@ -3,13 +3,16 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+import numpy as np
+
 from boost._data.columns.inference import infer_type, merge_summaries, summarize
 from boost._data.columns.types import NUMBER, Category, ColumnType, has_huge_integers
 from boost._data.columns.values import Column
-from boost._data.matrix import DenseMatrix, Matrix, SparseMatrix
+from boost._data.matrix import DenseMatrix, Matrix, SparseMatrix, StreamedMatrix
 from boost._data.schema import Schema
 from boost._data.tables.base import Table
 from boost._distributed.communicator import Communicator
+from boost._model.parts import ModelParts
 from boost._utils.typing import Array
 from boost.errors import DataError
 
@@ -38,16 +41,37 @@ def learn_schema(table: Table, categorical: Collection[int], communicator: Commu
     return replace(schema, types=types), table.matrix_of(arrays, range(table.n_columns))
 
 
-def extend_schema(schema: Schema, table: Table, communicator: Communicator) -> Schema:
+def extend_schema(schema: Schema, table: Table, categorical: Collection[int], communicator: Communicator) -> Schema:
     """The schema of a model to go on from, with the table's new levels added after the known ones."""
     types, positions = dict(schema.types), schema.locate(table)
+    for column, position in enumerate(positions):
+        if position in categorical and not isinstance(schema.type_of(column), Category):
+            raise ValueError(
+                f"categorical_features has {schema.name(column)!r}, which init_model reads as "
+                f"{schema.type_of(column).holds}; leave it out, or fit a new model"
+            )
     for column, known in schema.types.items():
         if isinstance(known, Category):
             with schema.naming(column):
                 found = _infer_type(table.column(positions[column]), True, communicator)
             assert isinstance(found, Category)
             types[column] = known.extended(found)
-    return replace(schema, types=types)
+    return replace(schema, types=types, empty=frozenset())
+
+
+def with_empty(schema: Schema, is_empty: Array, start: ModelParts | None) -> Schema:
+    """Mark the columns that neither these rows nor those of `start` had a value in. Categories take any level as is."""
+    columns = {c for c in np.flatnonzero(is_empty).tolist() if not isinstance(schema.type_of(c), Category)}
+    return replace(schema, empty=frozenset(columns if start is None else columns & start.schema.empty))
+
+
+def find_empty(matrix: Matrix, n_columns: int, communicator: Communicator) -> Array:
+    """Which of the columns that are in memory have no value, for use before the bins can tell."""
+    is_empty = np.zeros(n_columns, bool)
+    if not isinstance(matrix, SparseMatrix):
+        columns = matrix.held if isinstance(matrix, StreamedMatrix) else matrix.columns()
+        is_empty[:] = [v is not None and np.isnan(v[:1]).all() and np.isnan(v).all() for v in columns]
+    return communicator.allreduce(is_empty, np.logical_and)
 
 
 def _infer_type(column: Column, categorical: bool, communicator: Communicator) -> ColumnType:

@@ -35,9 +35,10 @@ class TrainingPlan:
 
 class Trainer:
     """The model is the mean of the boosters on all rows. Each round it is scored on the evaluation sets, and the
-    boosters on folds on their held-out rows, all pooled as the set "cv". The last metric on the last set stops it.
+    boosters on folds on their held-out rows, all pooled as the set "cv".
 
-    `best_scores` has that set's scores in the best round, and `constant_value` that metric before the first round.
+    The last metric on the `stopping_set` stops it. `best_scores` has that set's scores in the best round, and
+    `constant_value` that metric before the first round.
     """
 
     def __init__(
@@ -62,14 +63,14 @@ class Trainer:
             named = context.eval_sets.get(name, context.data.dataset).named
             with naming_columns(named, target.dataset):
                 self.evaluators[name] = [Evaluator(metric, target, self.communicator) for metric in metrics]
-        self.last_set = next(reversed(self.targets), None)
+        self.stopping_set = HELD_OUT if held_out else context.stopping_set
         self.curves: dict[str, dict[str, list[float]]] = {name: {m.name: [] for m in metrics} for name in self.targets}
         self.stopping = EarlyStopping(plan.patience, metrics[-1].greater_is_better)
         self.best_scores: Floats | None = None
-        self._spare: Floats | None = None  # memory for the last set's scores, when it does not hold the best
+        self._spare: Floats | None = None  # memory for the stopping set's scores, when it does not hold the best
         self.constant_value = None
-        if self.last_set is not None:
-            self.constant_value = self.evaluators[self.last_set][-1](self._scores(self.last_set))
+        if self.stopping_set is not None:
+            self.constant_value = self.evaluators[self.stopping_set][-1](self._scores(self.stopping_set))
 
     def train(self, callbacks: Sequence[Callback], deadline: Deadline) -> None:
         with ThreadPool(self.at_once) as pool:
@@ -82,20 +83,22 @@ class Trainer:
 
     def _validate(self, round_: int) -> MetricValues:
         values: MetricValues = {}
-        scores, value = None, 0.0
+        deciding_scores, deciding_value = None, 0.0
         for name, evaluators in self.evaluators.items():
             scores, values[name] = self._scores(name), {}
             for evaluate in evaluators:
                 value = values[name][evaluate.metric.name] = evaluate(scores)
                 self.curves[name][evaluate.metric.name].append(value)
-        if self.stopping.improves(round_, value):
-            self.best_scores, self._spare = scores, self.best_scores
+            if name == self.stopping_set:
+                deciding_scores, deciding_value = scores, value
+        if self.stopping.improves(round_, deciding_value):
+            self.best_scores, self._spare = deciding_scores, self.best_scores
         else:
-            self._spare = scores
+            self._spare = deciding_scores
         return values
 
     def _scores(self, name: str) -> Floats:
-        out = self._spare if name == self.last_set else None
+        out = self._spare if name == self.stopping_set else None
         if name == HELD_OUT:
             return np.concatenate([booster.learner.validation_scores(name) for booster in self.on_folds], 1, out=out)
         first, *others = (booster.learner.validation_scores(name) for booster in self.in_model)

@@ -18,6 +18,7 @@ from boost._train.distributed import fit_on_cluster
 from boost._train.fit import fit
 from boost._train.params import Params
 from boost._utils.typing import Array, FilePath, Floats, PerRow, TableLike
+from boost.losses._registry import with_settings
 from boost.model import Model, load
 
 
@@ -65,7 +66,8 @@ class BoostEstimator(Params, BaseEstimator):
             y: The target.
             sample_weight: Each row's weight. Weight 0 equals leaving the row out.
             eval_set: A list of sets to score each round: `(X, y)`, a dict of `X` and per-row arguments, or
-                a table with the named columns. The last one stops training, and replaces `cv`.
+                a table with the named columns. The last one that is not the training set stops training, and
+                replaces `cv`.
             groups: A ranker's queries; elsewhere, rows that validation must keep together.
             time: When each row happened. Validation then uses the latest rows.
             offset: Added to the raw score, beside a fitted intercept.
@@ -101,6 +103,13 @@ class BoostEstimator(Params, BaseEstimator):
         """Exact SHAP values of the raw score, per input column; see `Model.explain`."""
         return self._model.explain(X, interactions, background, offset=offset, n_jobs=self.n_jobs)
 
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. One such as `loss__power` gives the estimator a copy of its loss with that setting."""
+        settings = {name.removeprefix("loss__"): params.pop(name) for name in list(params) if name.startswith("loss__")}
+        if settings:
+            params["loss"] = with_settings(params.get("loss", self.loss), settings)
+        return super().set_params(**params)
+
     def save(self, path: FilePath) -> None:
         """Write the model to one file, which `boost.load` reads."""
         self._model.save(path)
@@ -121,7 +130,7 @@ class BoostEstimator(Params, BaseEstimator):
         model, shares = self.model_, self.feature_importances_
         names, leading = model.feature_names, np.argsort(-shares, kind="stable")[:5]
         facts = {"model": f"{model.response.loss.name}, {model.forest.n_trees} trees in {model.n_rounds} rounds"}
-        if self.evals_result_:
+        if self.cv_score_ is not None:
             metric = list(list(self.evals_result_.values())[-1])[-1]
             facts[f"validated {metric}"] = f"{self.cv_score_:.4g} (a constant: {self.constant_score_:.4g})"
         facts["leading columns"] = ", ".join(f"{names[column]} {shares[column]:.0%}" for column in leading)

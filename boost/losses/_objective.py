@@ -51,13 +51,13 @@ class Aggregator(Protocol):
 class Objective(Loss):
     """A loss as the boosting loop uses it. Here scores have shape (outputs, rows).
 
-    A built-in loss declares its name, as in `class Huber(Objective, name="huber")`; a subclass that declares none is
-    a user's. It gives its derivatives in NumPy, as `derivatives`, or names a compiled `formula`. The loop has no
-    case for any loss, and goes by the attributes below.
+    A built-in loss declares its name, as in `class Huber(Objective, name="huber")`. It gives its derivatives in
+    NumPy, as `derivatives`, or names a compiled `formula`. The loop has no case for any loss, and goes by the
+    attributes below.
     """
 
     name: ClassVar[str]
-    is_declared: ClassVar[bool] = False
+    declarer: ClassVar["type[Objective] | None"] = None  # the class that declared the name
     tasks: ClassVar[tuple[Task, ...]] = ("regression",)
     metric: ClassVar[str]  # the name under which `metric_value` is reported
     greater_is_better: ClassVar[bool] = False
@@ -79,9 +79,15 @@ class Objective(Loss):
 
     def __init_subclass__(cls, name: str | None = None, **options: Any) -> None:
         super().__init_subclass__(**options)
-        cls.is_declared = name is not None
         if name is not None:
-            cls.name = name
+            cls.name, cls.declarer = name, cls
+
+    def is_built_in(self) -> bool:
+        """A user's subclass still is, unless it changes what the loss computes."""
+        if self.declarer is None or (type(self) is not self.declarer and self.link != self.declarer.link):
+            return False
+        methods = ("value", "gradient", "hessian", "derivatives")
+        return all(getattr(type(self), name) is getattr(self.declarer, name) for name in methods)
 
     @property
     def n_outputs(self) -> int:
@@ -187,7 +193,8 @@ class Objective(Loss):
 
     def spec(self, task: Task) -> LossSpec:
         """What a model saves of this loss, once it is bound."""
-        names: list[str] = [field.name for field in fields(self) if field.init] if is_dataclass(self) else []
+        declarer = self.declarer
+        names: list[str] = [field.name for field in fields(declarer) if field.init] if is_dataclass(declarer) else []
         settings = {name: np.asarray(getattr(self, name)).tolist() for name in names}
         return LossSpec(self.name, self.outputs, settings, self.predicted_distribution(task))
 

@@ -1,6 +1,9 @@
 """From the `loss` parameter, or from a saved specification, to an Objective."""
 
-from typing import Literal
+import copy
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass, replace
+from typing import Any, Literal
 
 from boost._data.target import Task
 from boost._model.response import LossSpec
@@ -44,7 +47,7 @@ def find_objective(loss: object) -> Objective | None:
         raise TypeError(f"loss must be an object, not a class: write {loss.__name__}(...)")
     if isinstance(loss, str):
         return BY_NAME[loss]() if loss in BY_NAME else None
-    if isinstance(loss, Objective) and loss.is_declared:
+    if isinstance(loss, Objective) and loss.is_built_in():
         return loss
     return Custom(loss) if isinstance(loss, Loss) or callable(loss) else None
 
@@ -56,6 +59,21 @@ def as_objective(loss: object, task: Task) -> Objective:
         names = ", ".join(name for name, known in BY_NAME.items() if task in known.tasks)
         raise ValueError(f"loss for a {task} target must be one of {names}, a Loss or a function, not {loss!r}")
     return objective
+
+
+def with_settings(loss: Any, settings: Mapping[str, Any]) -> Any:
+    """A copy of the loss with other settings. Estimators that were cloned from one another may share the original."""
+    loss = BY_NAME[loss]() if isinstance(loss, str) and loss in BY_NAME else loss
+    known = (
+        [field.name for field in fields(loss) if field.init] if is_dataclass(loss) else getattr(loss, "__dict__", ())
+    )
+    if unknown := [name for name in settings if name not in known]:
+        raise ValueError(f"loss__{unknown[0]} is no setting of {loss!r}")
+    if is_dataclass(loss) and not isinstance(loss, type):
+        return replace(loss, **settings)
+    changed = copy.deepcopy(loss)
+    vars(changed).update(settings)
+    return changed
 
 
 def saved_objective(spec: LossSpec) -> Objective | None:

@@ -22,6 +22,7 @@ from boost._data.columns.types import (
     Duration,
     Number,
     is_number,
+    level_of,
 )
 from boost._data.columns.values import (
     Column,
@@ -51,11 +52,15 @@ def infer_type(column: Column, categorical: bool) -> ColumnType:
     values = [value for value in column.values if not is_missing(value)]
     samples = {_sort_of(value): value for value in {type(value): value for value in values}.values()}
     categorical = categorical or column.declared
+    is_mixed = set(samples) == {"text", "number"} and not column.declared
+    if is_mixed and (found_type := _mixed_type(column, categorical)):
+        return found_type
     if (len(samples) > 1 or "other" in samples) and not column.declared:
         found = " and ".join(f"{type(value).__name__} {value!r:.30}" for value in samples.values())
         raise DataTypeError(
             f"holds {found}. Each value of the argument must be a string or a number or a date, all of one "
-            "kind: convert the column to text or to numbers, or leave it out"
+            "kind: convert the column to text or to numbers, or leave it out",
+            row=_first_odd_row(column),
         )
     if categorical:
         return Category.learn(column, set(samples) == {"number"})
@@ -71,6 +76,27 @@ def infer_type(column: Column, categorical: bool) -> ColumnType:
     if values and all(type(value) is int for value in values):
         return Number(_origin(min(values), max(values)))
     return Duration() if "duration" in samples else NUMBER
+
+
+def _mixed_type(column: Factorized, categorical: bool) -> ColumnType | None:
+    """The type of text and numbers together, if one of the two only stands for missing values."""
+    if all(value.strip().lower() in BLANKS for value in column.values if isinstance(value, str)):
+        numbers = [None if isinstance(value, str) else value for value in column.values]
+        return infer_type(column._replace(values=numbers), categorical)
+    fills = {value: level_of(value) for value in column.values if is_number(value) and not is_missing(value)}
+    if len(fills) > 1:
+        return None
+    # `fillna(0)` leaves one number among text. It is a level however rare, or it could not be read again.
+    found = infer_type(column._replace(values=[fills.get(value, value) for value in column.values]), categorical)
+    return found.extended(Category(tuple(fills.values()), numeric=False)) if isinstance(found, Category) else found
+
+
+def _first_odd_row(column: Factorized) -> int | None:
+    """The first row whose value is not of the commonest sort, or is of no sort that can be read."""
+    sorts = np.array(["" if is_missing(value) else _sort_of(value) for value in column.values] + [""])[column.codes]
+    names, counts = np.unique(sorts[(sorts != "") & (sorts != "other")], return_counts=True)
+    odd = np.flatnonzero((sorts != "") & (sorts != (names[counts.argmax()] if len(names) else "")))
+    return int(odd[0]) if len(odd) else None
 
 
 def summarize(column: Column, categorical: bool) -> Column:

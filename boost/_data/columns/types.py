@@ -36,6 +36,7 @@ MISSING_TEXTS = ("", "NA", "N/A", "n/a", "NULL", "null", "NaN", "nan", "?", *FAI
 BLANKS = frozenset([*map(str.lower, MISSING_TEXTS), "-", ".", "none", "unknown"])
 TRUTHS = {"false": 0.0, "true": 1.0}
 DECIMAL = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*", re.ASCII)
+WHOLE_END = re.compile(r"\.0(?=, |[\])]$)")
 
 
 class ColumnType:
@@ -150,7 +151,7 @@ class Category(ColumnType):
 
     def read_value(self, value: Any) -> float:
         if type(value) is str and not self.numeric:
-            return self.codes.get(value, UNSEEN)
+            return self.codes.get(value) or self._band(value)
         if is_missing(value):
             return MISSING
         if isinstance(value, Sized) and not isinstance(value, str | bytes):
@@ -161,9 +162,18 @@ class Category(ColumnType):
             value = int(value) if value.strip().isdigit() else float(value)
         elif not self.numeric and is_number(value) and self.levels and level_of(value) not in self.codes:
             raise DataTypeError(f"holds the number {value}, but held text in training; read it as text")
-        code = self.codes.get(level_of(value), UNSEEN)
+        level = level_of(value)
+        code = self.codes.get(level) or self._band(level)
         is_new_fraction = code == UNSEEN and self.numeric and _is_fraction(value)
         return self._fractions.get(np.float32(float(value)), UNSEEN) if is_new_fraction else code
+
+    def _band(self, level: str) -> int:
+        """pandas writes the band (0, 18] as (0.0, 18.0] in a batch that has a missing value."""
+        return self._bands.get(WHOLE_END.sub("", level), UNSEEN) if level[:1] in ("(", "[") else UNSEEN
+
+    @cached_property
+    def _bands(self) -> dict[str, int]:
+        return {WHOLE_END.sub("", level): code for level, code in self.codes.items() if level[:1] in ("(", "[")}
 
     @cached_property
     def _fractions(self) -> dict[np.float32, int]:

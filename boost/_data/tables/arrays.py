@@ -1,5 +1,6 @@
 """NumPy arrays, and columns or records of Python values."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -46,12 +47,6 @@ class ListTable(Table):
             if len(column) != self.n_rows:
                 raise DataError(f"has {len(column)} rows, but others have {self.n_rows}", column=name)
 
-    @classmethod
-    def of_records(cls, records: Sequence[Mapping[str, Any]]) -> "ListTable":
-        """A key that only some records have is left out, so that it is reported if it is needed."""
-        common = set(records[0]).intersection(*records)
-        return cls({name: [record[name] for record in records] for name in records[0] if name in common})
-
     def column(self, position: int) -> Column:
         column = self.columns[position]
         return from_array(column) if isinstance(column, np.ndarray) else factorize(list(column))
@@ -65,3 +60,40 @@ class ListTable(Table):
     def take(self, rows: Indices) -> Table:
         columns = zip(self.names, map(list, self.columns), strict=True)
         return ListTable({name: [column[row] for row in rows] for name, column in columns})
+
+
+class RecordTable(ListTable):
+    """Records, in which an absent key is a missing value."""
+
+    def __init__(self, records: Sequence[Mapping[str, Any]]) -> None:
+        self.records = records
+        keys = dict.fromkeys(itertools.chain.from_iterable(records))
+        super().__init__({key: [record.get(key) for record in records] for key in keys})
+        self.keys = list(keys)
+
+    def require_keys(self, positions: Sequence[int]) -> None:
+        """For predicting, where a record that lacks a key must fare alike alone and among others."""
+        if sum(map(len, self.records)) == self.n_rows * self.n_columns:
+            return
+        for position in positions:
+            key = self.keys[position]
+            row = next((row for row, record in enumerate(self.records) if key not in record), None)
+            if row is not None:
+                problem = "is a key that the model needs and a record lacks; give None for a missing value"
+                raise DataError(problem, column=self.names[position], row=row)
+
+
+def array_of(values: Any) -> Array:
+    """As `np.asarray`, but a list with text in it keeps its Python values.
+
+    NumPy would turn the numbers beside the text into text, and give every cell the room of the longest.
+    """
+    if not isinstance(values, list | tuple):
+        return np.asarray(values)
+    types = set(map(type, values))
+    if types and all(issubclass(of_row, list | tuple) for of_row in types):
+        if len(set(map(len, values))) > 1:
+            row = next(row for row, cells in enumerate(values) if len(cells) != len(values[0]))
+            raise DataError(f"the rows differ in length: {len(values[0])} values, and then {len(values[row])}", row=row)
+        types = set(map(type, itertools.chain.from_iterable(values)))
+    return np.array(values, object if any(issubclass(of_cell, str | bytes) for of_cell in types) else None)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from boost._data.tables.arrays import ArrayTable, ListTable
+from boost._data.tables.arrays import ArrayTable, ListTable, RecordTable, array_of
 from boost._data.tables.base import Table, check_size
 from boost.errors import DataError
 
@@ -41,10 +41,10 @@ def _wrap(X: Any) -> Table:
 
         return SparseTable(X)
     if isinstance(X, Mapping):
-        is_columns = all(np.ndim(value) == 1 for value in X.values())
-        return ListTable(X) if is_columns else ListTable.of_records([X])
+        is_columns = all(isinstance(value, list | tuple) or np.ndim(value) == 1 for value in X.values())
+        return ListTable(X) if is_columns else RecordTable([X])
     if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
-        return ListTable.of_records(X)
+        return RecordTable(X)
     if _is_streamed(type(X)):
         from boost._data.tables.streams import StreamedTable
 
@@ -56,8 +56,8 @@ def _wrap(X: Any) -> Table:
     if X is None or isinstance(X, str):
         raise TypeError(f"X must be an array or a table, not {X!r:.60}")
     try:
-        array = np.asarray(X)
+        return ArrayTable(array_of(X))
+    except DataError:
+        raise
     except ValueError as error:
         raise DataError(f"the rows of X differ in length: {error}") from None
-    # NumPy turns the numbers in a list into text if there is any text beside them.
-    return ArrayTable(np.array(X, object) if array.dtype.kind in "US" else array)

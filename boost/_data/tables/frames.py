@@ -90,8 +90,14 @@ def from_series(native: Any) -> Column:
             return from_array(native.dt.to_timestamp().to_numpy())
         if native.dtype.name.startswith("Sparse"):
             return from_series(native.sparse.to_dense())
+        if native.dtype.name.startswith("dictionary"):  # which pandas cannot factorize if its indices are unsigned
+            return from_series(native.array.__arrow_array__())
+    elif nw.dependencies.is_pyarrow_chunked_array(native) and str(native.type) == "string_view":
+        return from_series(native.cast("large_string"))
     series = nw.from_native(native, series_only=True)
     dtype = series.dtype
+    if dtype in (nw.Int128, nw.UInt128):
+        return factorize(series.to_list())
     if dtype.is_integer() and not series.null_count():
         return from_array(series.to_numpy())
     if dtype.is_integer() or dtype == nw.Boolean or (dtype.is_float() and series.null_count()):
@@ -99,7 +105,9 @@ def from_series(native: Any) -> Column:
             return factorize(series.to_list())
         return from_array(series.cast(nw.Float64).fill_null(np.nan).to_numpy())
     if dtype.is_float() or dtype in (nw.Datetime, nw.Duration, nw.Date):
-        return from_array(series.to_numpy(), zone_name(getattr(dtype, "time_zone", None)))
+        # pandas has the zone itself, whose name may be no key of the database.
+        zone = getattr(getattr(native, "dtype", None), "tz", None) or getattr(dtype, "time_zone", None)
+        return from_array(series.to_numpy(), zone_name(zone))
     if dtype in (nw.String, nw.Categorical, nw.Enum):
         return Factorized(*_factorize(native), declared=dtype != nw.String)
     return factorize(series.to_list())
@@ -113,14 +121,24 @@ def _factorize(native: Any) -> tuple[Array, list[Any]]:
     """narwhals has no call for this, and each library's own is many times quicker than going through Python."""
     if nw.dependencies.is_pandas_series(native):
         if native.dtype.name == "category":
-            return native.array.codes.astype(np.int32), native.array.categories.tolist()
+            codes, declared = _without_unused(native.array.codes.astype(np.int32), native.array.categories)
+            return codes, declared.tolist()
         codes, values = native.array.factorize()
         return codes, values.tolist()
     if nw.dependencies.is_polars_series(native):
         polars = nw.dependencies.get_polars()
         text = native.cast(polars.String)
         levels = text.drop_nulls().unique()
-        codes = text.cast(polars.Enum(levels)).to_physical().cast(polars.Int32)
-        return codes.fill_null(-1).to_numpy(), levels.to_list()
+        physical = text.cast(polars.Enum(levels)).to_physical().cast(polars.Int32)
+        return physical.fill_null(-1).to_numpy(), levels.to_list()
     encoded = native.dictionary_encode().combine_chunks()
-    return encoded.indices.cast("int32").fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()
+    codes, declared = _without_unused(encoded.indices.cast("int32").fill_null(-1).to_numpy(), encoded.dictionary)
+    return codes, declared.to_pylist()
+
+
+def _without_unused(codes: Array, levels: Any) -> tuple[Array, Any]:
+    """A short batch of a categorical may declare far more levels than it has rows."""
+    if len(levels) <= len(codes):
+        return codes, levels
+    used = np.unique(codes[codes >= 0])
+    return np.where(codes < 0, -1, np.searchsorted(used, codes)), levels.take(used)

@@ -30,13 +30,13 @@ def plan_automatically(context: FitContext, deadline: Deadline, progress: Progre
     params, base = context.params, base_settings(context)
     users_cv = None if context.cv == "auto" else context.cv
     is_tiny = count_units(context.target, context.communicator) < MIN_UNITS
-    if is_tiny and not context.eval_sets and users_cv is None:
+    if is_tiny and not context.stopping_set and users_cv is None:
         [all_rows] = bin_datasets(context, [None], n_boosters=1)
         return TrainingPlan([BoosterSpec(all_rows, context.with_user_params(base))], UNVALIDATED_ROUNDS, None)
 
     n_recipes, n_folds = next(effort for most_rows, effort in EFFORT_BY_ROWS.items() if context.n_rows <= most_rows)
     cv = _default_cv(context, n_folds) if users_cv is None else users_cv
-    folds = [] if context.eval_sets else context.folds(cv)
+    folds = [] if context.stopping_set else context.folds(cv)
     row_sets: list[Fold | None] = [None, *folds]
     has_pilot = not is_tiny and not ((params.max_depth or params.max_leaves) and params.learning_rate)
     if has_pilot:
