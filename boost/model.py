@@ -327,13 +327,17 @@ class Model(ModelParts):
         return self.response.loss.outputs.offset_of_each(shift).T
 
 
-def load(path: FilePath) -> Model:
+def load(path: FilePath, *, all_rounds: bool = False) -> Model:
     """Read a model that boost saved, XGBoost saved as JSON or UBJSON, or LightGBM saved as text.
+
+    Args:
+        all_rounds: Keep an XGBoost model's rounds after its `best_iteration`, which are otherwise dropped with a
+            warning.
 
     Raises:
         ValueError: The file is truncated, corrupt, too new, or holds what boost cannot predict with exactly.
     """
-    return _as_model(read_model(path))
+    return _as_model(read_model(path, all_rounds))
 
 
 def _as_model(parts: ModelParts) -> Model:

@@ -68,6 +68,7 @@ def test_onnx_reads_text_and_integer_categories(tmp_path, mode):
         .model_
     )
     table.loc[:5, ["city", "store"]] = "Accra", 77
+    table.loc[6:12, "store"] = [3.5, 0.5, -0.5, 5.25, np.inf, -np.inf, 1e30]
     inputs = {name: table[[name]].to_numpy(float) for name in table if name != "city"}
     found = run_onnx(model, tmp_path / "model.onnx", inputs | {"city": table[["city"]].fillna("").to_numpy(object)})
     np.testing.assert_allclose(found[:, 0], model.predict(table), atol=1e-5)
@@ -88,3 +89,23 @@ def test_values_that_float32_would_merge_are_refused(tmp_path):
     model = BoostRegressor(n_estimators=2).fit({"id": 1_800_000_000 + np.arange(60)}, np.arange(60)).model_
     with pytest.raises(ValueError, match="'id'"):
         model.export(tmp_path / "model.json")
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("town", ["", None, "Alta"]), ("", [1, 2, 3]), ("boost/0/0", [1, 2, 3]), ("id", [2**53, 2**53 + 1, 3])],
+)
+def test_what_onnx_would_misread_is_refused_by_name(name, values, tmp_path):
+    model = BoostRegressor(n_estimators=3, categorical_features=[name]).fit({name: values * 50}, [0, 5, 9] * 50)
+    with pytest.raises(ValueError, match=f"ONNX.*{name!r}"):
+        model.model_.export(tmp_path / "model.onnx", "onnx")
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_xgboost_agrees_on_midpoints_in_the_precision_of_training(dtype, tmp_path):
+    grid = (np.arange(1, 60) / 7).astype(dtype)
+    model = BoostRegressor(n_estimators=9).fit(grid.repeat(9)[:, None], (np.arange(59) % 2).repeat(9)).model_
+    model.export(tmp_path / "model.json")
+    X = np.r_[grid, grid[:-1] / 2 + grid[1:] / 2][:, None]
+    found = xgboost.Booster(model_file=tmp_path / "model.json").inplace_predict(X)
+    np.testing.assert_allclose(found, model.predict(X), atol=1e-5)

@@ -1,5 +1,8 @@
 """Models from XGBoost and LightGBM predict as they do at home."""
 
+import json
+import struct
+
 import lightgbm
 import numpy as np
 import pandas as pd
@@ -17,6 +20,7 @@ SHARES, COUNTS, GRADES = (
     (lambda s: np.exp(s / 2)),
     (lambda s: np.digitize(s, [-1, 1])),
 )
+XGBOOST_VERSION = tuple(map(int, xgboost.__version__.split(".")[:2]))
 XGBOOST = [
     ({"objective": "reg:squarederror"}, None),
     ({"objective": "reg:absoluteerror"}, None),
@@ -160,7 +164,9 @@ def test_xgboost_reads_absent_sparse_entries_as_missing_and_stops_at_the_best_ro
     X, y = regression(noise=3)
     X = sparse.csr_matrix(X * (np.abs(X) > 0.5))
     peer = xgboost.XGBRegressor(n_estimators=99, early_stopping_rounds=9)
-    model = reloaded(peer.fit(X[:400], y[:400], eval_set=[(X[400:], y[400:])], verbose=False), tmp_path / "model.json")
+    peer.fit(X[:400], y[:400], eval_set=[(X[400:], y[400:])], verbose=False)
+    with pytest.warns(boost.DataWarning, match="best_iteration"):
+        model = reloaded(peer, tmp_path / "model.json")
     assert model.n_rounds == peer.best_iteration + 1
     np.testing.assert_allclose(model.predict(X), peer.predict(X), atol=1e-5)
 
@@ -188,3 +194,126 @@ def test_what_cannot_be_read_exactly_is_refused_by_name(library, params, name, t
     train = (xgboost.DMatrix if library is xgboost else lightgbm.Dataset)(X, y > 0)
     with pytest.raises(ValueError, match=name):
         reloaded(library.train(params, train, 2), tmp_path / "model.json")
+
+
+@pytest.mark.filterwarnings("error::boost.DataWarning")
+def test_rounds_after_a_stale_best_iteration_are_reported_and_can_be_kept(tmp_path):
+    X, y = regression(noise=3)
+    train, valid = xgboost.DMatrix(X[:400], y[:400]), xgboost.DMatrix(X[400:], y[400:])
+    stopped = xgboost.train({}, train, 99, evals=[(valid, "valid")], early_stopping_rounds=3, verbose_eval=False)
+    peer = xgboost.train({}, train, 9, xgb_model=stopped)
+    with pytest.warns(boost.DataWarning, match=f"{stopped.best_iteration + 1} of .* {peer.num_boosted_rounds()} r"):
+        reloaded(peer, tmp_path / "model.json")
+    model = boost.load(tmp_path / "model.json", all_rounds=True)
+    np.testing.assert_allclose(model.predict(X), peer.inplace_predict(X), atol=1e-5)
+
+
+@pytest.mark.skipif(XGBOOST_VERSION < (3, 4), reason="XGBoost cannot train on unsigned levels")
+@pytest.mark.parametrize("suffix", ["json", "ubj"])
+@pytest.mark.parametrize("dtype", [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)])
+def test_xgboost_levels_span_their_integer_type(dtype, suffix, tmp_path):
+    codes, limits = np.arange(90) % 3, np.iinfo(dtype)
+    levels = [limits.min, 5, min(limits.max, 2**63 - 1)]
+    X = pd.DataFrame({"zip": pd.Categorical.from_codes(codes, np.array(levels, dtype))})
+    peer = xgboost.XGBRegressor(n_estimators=3, enable_categorical=True).fit(X, codes)
+    model = reloaded(peer, tmp_path / f"model.{suffix}")
+    assert model.schema.type_of(0).levels == tuple(map(str, levels))
+    np.testing.assert_allclose(model.predict(X), peer.predict(X), atol=1e-5)
+
+
+@pytest.mark.skipif(XGBOOST_VERSION < (3, 1), reason="XGBoost does not store levels")
+@pytest.mark.filterwarnings("error::boost.DataWarning")
+@pytest.mark.parametrize("levels", [["Bodø", "Ås"], ["München", "Berlin"]])
+def test_levels_that_xgboost_garbles_are_reported(levels, tmp_path):
+    X = pd.DataFrame({"town": pd.Categorical.from_codes(np.arange(90) % 2, levels)})
+    peer = xgboost.XGBRegressor(n_estimators=3, enable_categorical=True).fit(X, np.arange(90) % 2)
+    if XGBOOST_VERSION >= (3, 4):
+        np.testing.assert_allclose(reloaded(peer, tmp_path / "model.json").predict(X), peer.predict(X), atol=1e-5)
+    else:
+        with pytest.raises((ValueError, boost.DataWarning), match=r"'town'.*ASCII"):
+            reloaded(peer, tmp_path / "model.json")
+
+
+@pytest.mark.parametrize("objective", ["binary:logistic", "reg:logistic", "count:poisson"])
+@pytest.mark.parametrize("value", [0, 1])
+def test_xgboost_with_a_constant_target(objective, value, tmp_path):
+    X, _ = regression()
+    peer = xgboost.train({"objective": objective}, xgboost.DMatrix(X, np.full(len(X), value)), 2)
+    model = reloaded(peer, tmp_path / "model.json")
+    np.testing.assert_allclose(predictions(model, X), peer.inplace_predict(X), rtol=1e-5, atol=1e-30)
+    if "logistic" in objective:
+        np.testing.assert_allclose(model.predict_raw(X), peer.inplace_predict(X, predict_type="margin"), rtol=1e-5)
+
+
+def test_a_missing_value_that_xgboost_recorded(tmp_path):
+    X, y = holey(0)
+    peer = xgboost.train({}, xgboost.DMatrix(X, y), 3)
+    peer.set_attr(scikit_learn=json.dumps({"missing": np.nan}))  # as XGBoost 1.7 writes it
+    np.testing.assert_allclose(reloaded(peer, tmp_path / "model.json").predict(X), peer.inplace_predict(X), atol=1e-5)
+    peer.set_attr(scikit_learn=json.dumps({"missing": -999}))
+    model = boost.Model.from_bytes(reloaded(peer, tmp_path / "model.json").to_bytes())
+    X[::3, 0] = -999
+    for rows in (X, X[:1], sparse.csr_matrix(X)):
+        np.testing.assert_allclose(model.predict(rows), peer.inplace_predict(rows, missing=-999), atol=1e-5)
+    further = boost.BoostRegressor(n_estimators=2).fit(X, y, init_model=model)
+    assert np.array_equal(further.predict(X), further.predict(np.where(X == -999, np.nan, X)))
+
+
+@pytest.mark.parametrize("signature", [b"binf", b""])
+def test_the_old_binary_format_gets_advice(signature, tmp_path):
+    (tmp_path / "model").write_bytes(signature + struct.pack("<fI128xQ", 0.5, 2, 15) + b"binary:logistic")
+    with pytest.raises(ValueError, match=r"old binary.*JSON"):
+        boost.load(tmp_path / "model")
+
+
+def rated(levels):
+    stars, store = np.random.default_rng(0).integers(6, size=(2, 600))
+    X = pd.DataFrame({"stars": pd.Categorical.from_codes(stars, levels, ordered=True), "store": store})
+    return X, stars + 3.0 * (store % 2)
+
+
+@pytest.mark.filterwarnings("error::boost.DataWarning")
+@pytest.mark.parametrize("levels", [[9, 7, 5, 3, 2, 1], list("fedcba")])
+@pytest.mark.parametrize("zero_as_missing", [False, True])
+@pytest.mark.parametrize("declared", ["auto", ["store", "town"]])
+def test_lightgbm_with_ordered_categories(levels, zero_as_missing, declared, tmp_path):
+    X, y = rated(levels)
+    X = X.assign(store=X.store * 3, flag=X.store % 2, town=pd.Categorical.from_codes(X.store % 3, [30, 20, 10]))
+    X.loc[::9, "stars"] = np.nan
+    peer = lightgbm.LGBMRegressor(n_estimators=9, verbose=-1, zero_as_missing=zero_as_missing)
+    peer.fit(X, y, categorical_feature=declared)
+    np.testing.assert_allclose(reloaded(peer.booster_, tmp_path / "model.txt").predict(X), peer.predict(X))
+
+
+@pytest.mark.parametrize("declared", ["auto", ["store"]])
+def test_levels_that_fit_two_lightgbm_columns_are_refused_with_a_way_out(declared, tmp_path):
+    (X, y), path = rated([1, 2, 3, 4, 5, 6]), tmp_path / "model.txt"
+    peer = lightgbm.LGBMRegressor(n_estimators=9, verbose=-1).fit(X, y, categorical_feature=declared)
+    if declared == "auto":
+        with pytest.raises(ValueError, match=r"'stars'.*last line"):
+            reloaded(peer.booster_, path)
+    else:
+        with pytest.warns(boost.DataWarning, match=r"'stars'.*last line"), pytest.raises(ValueError, match="'stars'"):
+            reloaded(peer.booster_, path).predict(X)
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[:-1]))
+    np.testing.assert_allclose(boost.load(path).predict(X.assign(stars=X.stars.cat.codes)), peer.predict(X))
+
+
+@pytest.mark.parametrize(
+    ("params", "factor"), [({"sigmoid": 0.7}, 0.7), ({"boosting": "rf", "feature_fraction": 0.6}, 1 / 4)]
+)
+def test_lightgbm_raw_scores_are_rescaled_as_the_manual_says(params, factor, tmp_path):
+    X, y = regression()
+    peer = lightgbm.train({"objective": "binary", "verbose": -1} | params, lightgbm.Dataset(X, y > 0), 4)
+    model = reloaded(peer, tmp_path / "model.txt")
+    np.testing.assert_allclose(model.predict_raw(X), factor * peer.predict(X, raw_score=True))
+    np.testing.assert_allclose(model.explain(X).values, factor * peer.predict(X, pred_contrib=True)[:, :-1], atol=1e-9)
+
+
+def test_a_matrix_that_lightgbm_would_read_as_codes_is_refused(tmp_path):
+    X = pd.DataFrame({"size": pd.Categorical([1, 2, 3] * 99)})
+    peer = lightgbm.LGBMRegressor(n_estimators=3, verbose=-1).fit(X, [0, 5, 9] * 99)
+    model = boost.Model.from_bytes(reloaded(peer.booster_, tmp_path / "model.txt").to_bytes())
+    np.testing.assert_allclose(model.predict(X), peer.predict(X))
+    with pytest.raises(ValueError, match="codes"):
+        model.predict(np.array([[1.0]]))

@@ -11,6 +11,7 @@ import numpy as np
 from boost._data.columns.types import NUMBER, Code, ColumnType
 from boost._data.matrix import DenseMatrix, Matrix, SparseMatrix, StreamedMatrix
 from boost._data.spelling import by_spelling
+from boost._data.tables.arrays import ArrayTable
 from boost._data.tables.base import Table
 from boost._utils.typing import Array
 from boost.errors import DataError, DataTypeError
@@ -22,8 +23,12 @@ LISTED_COLUMNS = 10
 class Schema:
     """The input columns: how many, their names if any, and the type of each that is not plain numbers.
 
-    `absent_is_missing` is for models from XGBoost, which reads a sparse matrix that way. The `empty` columns had no
-    value in training, so their type was only a guess, and whatever they hold later is read as missing.
+    Attributes:
+        absent_is_missing: For models from XGBoost, which reads a sparse matrix that way.
+        empty: The columns that had no value in training. Their type was a guess, and whatever they hold later is
+            read as missing.
+        matrix_has_codes: For imported models with named categories, whose own library would read a matrix of
+            numbers as their codes.
     """
 
     n_columns: int
@@ -31,6 +36,7 @@ class Schema:
     types: dict[int, ColumnType] = field(default_factory=dict)
     absent_is_missing: bool = False
     empty: frozenset[int] = frozenset()
+    matrix_has_codes: bool = False
 
     def type_of(self, column: int) -> ColumnType:
         return self.types.get(column, NUMBER)
@@ -62,6 +68,8 @@ class Schema:
     def read(self, table: Table) -> Matrix:
         """The input columns, in order, as numbers and category codes."""
         positions = self.locate(table)
+        if self.types and (self.matrix_has_codes or self.absent_is_missing) and table.names is None:
+            table = self._as_its_library_reads(table)
         is_as_given = not self.types and isinstance(positions, range)
         if is_as_given and (matrix := table.few_numbers() or table.as_matrix()) is not None:
             if self.absent_is_missing and isinstance(matrix, SparseMatrix):
@@ -79,6 +87,17 @@ class Schema:
                 with self.naming(column):
                     arrays.append(self.type_of(column).read(table.column(position)))
         return table.matrix_of(arrays, positions)
+
+    def _as_its_library_reads(self, table: Table) -> Table:
+        matrix = table.as_matrix()
+        if matrix is not None and self.matrix_has_codes:
+            raise DataError(
+                "X is a matrix of numbers, which this model's own library reads as category codes and boost as "
+                "levels; pass a table with named columns that holds the levels"
+            )
+        if isinstance(matrix, SparseMatrix) and self.absent_is_missing:
+            return ArrayTable(SparseMatrix(matrix.entries, absent=np.nan).to_dense().arrays[0])
+        return table
 
     def read_in_memory(self, table: Table) -> DenseMatrix | SparseMatrix:
         matrix = self.read(table.in_memory())

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from boost._data.columns.clock import find_zone
-from boost._data.columns.types import Category, Code, ColumnType, Datetime, Duration, Number
+from boost._data.columns.types import Category, Code, ColumnType, Datetime, Duration, Number, Sentinel
 from boost._data.schema import Schema
 from boost._features.feature_map import FEATURE_ARRAYS, FeatureMap
 from boost._io import format_1
@@ -50,6 +50,7 @@ def encode(model: ModelParts) -> bytes:
         "types": [_describe_type(column, column_type) for column, column_type in sorted(schema.types.items())],
         "absent_is_missing": schema.absent_is_missing,
         "empty": sorted(schema.empty),
+        "matrix_has_codes": schema.matrix_has_codes,
         "lengths": {name: len(array) for name, array in arrays.items()},
     }
     text = json.dumps(description, allow_nan=False, default=float).encode()
@@ -129,6 +130,7 @@ def _assemble(description: dict[str, Any], arrays: dict[str, Array]) -> ModelPar
             {column["column"]: _read_type(column) for column in description["types"]},
             bool(description["absent_is_missing"]),
             frozenset(map(int, description["empty"])),
+            bool(description["matrix_has_codes"]),
         ),
         features=FeatureMap(**by_part["features"]),
         forest=Forest(len(intercept), **by_part["forest"]),
@@ -155,6 +157,8 @@ def _read_type(description: dict[str, Any]) -> ColumnType:
     match description["type"]:
         case "number":
             return Number(int(description["origin"]))
+        case "sentinel":
+            return Sentinel(value=float(description["value"]))
         case "category":
             return Category(tuple(map(str, description["levels"])), bool(description["numeric"]))
         case "datetime":

@@ -48,6 +48,7 @@ def migrate(description: dict[str, Any], arrays: dict[str, Array]) -> tuple[dict
         "loss": response.loss.as_json(),
         "fitted": response.fitted,
         "empty": [],
+        "matrix_has_codes": False,
         "types": [{"type": column["kind"]} | column for column in description["kinds"]],
     }
     added = {f"linear.{name}": np.empty(0) for name in LINEAR_ARRAYS}

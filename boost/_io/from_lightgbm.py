@@ -2,22 +2,24 @@
 
 import json
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from boost._core.bins.transforms import Operation
-from boost._data.columns.types import Code, ColumnType
+from boost._data.columns.types import DECIMAL, Code, ColumnType
 from boost._data.schema import Schema
 from boost._data.target import CLASSIFICATION, Task
 from boost._features.feature_map import FeatureMap
-from boost._io.imported_trees import coded_column, numbers, tree_forest
+from boost._io.imported_trees import coded_column, levels_differ_from_codes, numbers, tree_forest
 from boost._io.responses import named_response
 from boost._model.forest import Forest
 from boost._model.outputs import LinkName, Outputs
 from boost._model.parts import ModelParts
 from boost._utils.limits import MAX_CLASSES
 from boost._utils.typing import Array
+from boost.errors import warn
 
 # Task, loss and link.
 OBJECTIVES: dict[str, tuple[Task, str, LinkName]] = {
@@ -36,6 +38,7 @@ OBJECTIVES: dict[str, tuple[Task, str, LinkName]] = {
 ZERO = float(np.float32(1e-35))
 # The bits of a decision type.
 CATEGORICAL, DEFAULT_LEFT, ZERO_IS_MISSING, NAN_IS_MISSING = 1, 2, 4, 8
+USE_CODES = "delete the file's last line, pandas_categorical, and pass the codes of every category column"
 
 
 def read(content: bytes) -> ModelParts:
@@ -61,7 +64,9 @@ def read(content: bytes) -> ModelParts:
     is_named = names != [f"Column_{column}" for column in range(len(names))]
     classes = np.arange(max(2, n_outputs)) if task in CLASSIFICATION else None
     return ModelParts(
-        schema=Schema(len(names), tuple(names) if is_named else None, types),
+        schema=Schema(
+            len(names), tuple(names) if is_named else None, types, matrix_has_codes=levels_differ_from_codes(types)
+        ),
         features=features,
         forest=forest.renumbered(new_number),
         intercept=np.zeros(n_outputs),
@@ -127,14 +132,72 @@ def _columns(header: dict[str, str], footer: str) -> tuple[dict[int, ColumnType]
     declared = re.search(r"^\[categorical_feature: (\d+(?:,\d+)*)\]", footer, re.MULTILINE)
     if all_levels and declared:
         categorical = sorted(map(int, declared[1].split(",")))
-    if all_levels and len(all_levels) != len(categorical):
-        raise ValueError("its file does not say which columns its pandas_categorical levels belong to")
+    owners, doubtful = _owners(all_levels, categorical, ranges, header["feature_names"].split(" "))
 
-    types: dict[int, ColumnType] = dict.fromkeys(categorical, Code())
+    types: dict[int, ColumnType] = dict.fromkeys(categorical + doubtful, Code())
     parts = [FeatureMap.plain(columns), FeatureMap.plain(columns, Operation.ZERO_AS_MISSING)]
     new_number = np.arange(2 * len(columns))
-    for column, levels in zip(categorical, all_levels, strict=False):
+    for column, levels in zip(owners, all_levels, strict=True):
         types[column], lookup = coded_column(column, levels, unseen=np.nan)
-        new_number[column] = 2 * len(columns) + len(parts) - 2
-        parts.append(lookup)
+        new_number[[column, len(columns) + column]] = 2 * len(columns) + len(parts) - 2 + np.arange(2)
+        parts += [lookup, replace(lookup, tables=np.where(lookup.tables == 0, np.nan, lookup.tables))]
     return types, FeatureMap.join(parts), new_number
+
+
+def _owners(
+    all_levels: list[list[Any]], categorical: list[int], ranges: list[str], names: list[str]
+) -> tuple[list[int], list[int]]:
+    """The column of each list of levels, and the other columns that must refuse categories in case that is wrong.
+
+    The file has a list for each pandas categorical, in order, but does not say which columns those were. They need
+    not be the `categorical` ones: ordered categories are split as numbers, and plain integers can be declared.
+    """
+    if not all_levels:
+        return [], []
+    highest = np.array([_highest_code(values) for values in ranges])
+    last_code = np.array([len(levels) - 1 for levels in all_levels])[:, None]
+    is_declared = np.isin(np.arange(len(ranges)), categorical)
+    possible = _in_order(highest <= last_code)
+    likely = _in_order(possible & (is_declared | (highest == last_code)))
+    for choice in (_in_order(possible & is_declared), possible, likely):
+        if np.all(choice.sum(axis=1) == 1):
+            break
+    else:
+        candidates = [names[column] for column in np.flatnonzero(possible.any(axis=0))] or names
+        raise ValueError(
+            f"it does not say which of the columns {candidates!r:.200} its pandas_categorical levels belong to; "
+            f"{USE_CODES}"
+        )
+    owners = choice.argmax(axis=1).tolist()
+    if all(levels == list(range(len(levels))) for levels in all_levels):
+        return owners, []  # each value is its own code, whichever column has it
+
+    # A column of numbers refuses text anyway, but it would take levels that are numbers for codes.
+    is_numeric = [any(not isinstance(level, str) or DECIMAL.fullmatch(level) for level in of) for of in all_levels]
+    rivals = possible & np.array(is_numeric)[:, None] & ~choice.any(axis=0)
+    for index, rival in np.argwhere(rivals & (highest >= highest[owners][:, None]))[:1].tolist():
+        warn(
+            f"the LightGBM model does not say which column has the levels {all_levels[index]!r:.60}, and boost gives "
+            f"them to {names[owners[index]]!r}. If {names[rival]!r} was a pandas categorical, {USE_CODES}"
+        )
+    return owners, np.flatnonzero(rivals.any(axis=0)).tolist()
+
+
+def _highest_code(values: str) -> float:
+    """From a column's feature_infos: -1 if it is unknown, and infinity if the column cannot have held codes."""
+    if values == "none":
+        return -1
+    ends = [float(value) for value in values.strip("[]").split(":")]
+    is_codes = values[0] != "[" or all(end >= 0 and end.is_integer() for end in ends)
+    return max(ends) if is_codes else np.inf
+
+
+def _in_order(fits: Array) -> Array:
+    """The cells of `fits` that are part of some way to give each row a later column than the row before."""
+    fits = fits.copy()
+    for view in (fits, fits[::-1, ::-1]):
+        first = 0
+        for row in view:
+            row[:first] = False
+            first = int(row.argmax()) + 1 if row.any() else len(row)
+    return fits

@@ -2,24 +2,26 @@
 
 import itertools
 import json
+import math
 import re
 from typing import Any
 
 import numpy as np
 
-from boost._data.columns.types import Code, ColumnType
+from boost._data.columns.types import Code, ColumnType, Sentinel
 from boost._data.schema import Schema
 from boost._data.target import CLASSIFICATION, Task
 from boost._features.feature_map import FeatureMap
 from boost._io import ubjson
-from boost._io.imported_trees import coded_column, numbers, tree_forest, words_of
+from boost._io.imported_trees import coded_column, levels_differ_from_codes, numbers, tree_forest, words_of
 from boost._io.responses import named_response
 from boost._model.forest import VECTOR, Forest
-from boost._model.outputs import LINKS, LinkName, Outputs
+from boost._model.outputs import LinkName, Outputs
 from boost._model.parts import ModelParts
 from boost._model.response import Response
 from boost._utils.limits import MAX_CLASSES, MAX_COLUMNS
 from boost._utils.typing import Array, Floats
+from boost.errors import warn
 
 # Task, loss and link.
 OBJECTIVES: dict[str, tuple[Task, str, LinkName]] = {
@@ -43,13 +45,17 @@ OBJECTIVES: dict[str, tuple[Task, str, LinkName]] = {
     "survival:aft": ("survival", "aft", "log"),
     "survival:cox": ("survival", "cox", "log"),
 }
-FIRST_SORTED_QUANTILES = [3, 4]
+FIRST_BOUNDED_SHARE, FIRST_SORTED_QUANTILES, FIRST_WHOLE_LEVELS = [3, 2], [3, 4], [3, 4]
+LEAST_SHARE = np.float32(1e-6)
+# UBJSON has no unsigned type wider than a byte, so XGBoost writes the signed one, and one of these numbers beside it.
+# It refuses levels that an int64 cannot hold.
+UNSIGNED = {(12, ">i2"): ">u2", (14, ">i4"): ">u4"}
 
 
-def read(content: bytes) -> ModelParts:
+def read(content: bytes, all_rounds: bool) -> ModelParts:
     is_binary = re.match(rb"\{[iUIlL]", content)
     document = ubjson.Parser(content).value() if is_binary else json.loads(content)
-    learner = document["learner"]
+    learner, version = document["learner"], list(document["version"])
     shape, booster = learner["learner_model_param"], learner["gradient_booster"]
     if booster["name"] not in ("gbtree", "dart"):
         raise ValueError(f"its booster is {booster['name']}, which has no trees")
@@ -58,22 +64,58 @@ def read(content: bytes) -> ModelParts:
     if not (0 < n_columns <= MAX_COLUMNS and 0 < n_outputs <= MAX_CLASSES):
         raise ValueError("its number of features or of outputs is out of range")
 
-    objective = learner["objective"]["name"]
-    response = _response(learner["objective"], n_outputs, list(document["version"]))
-    base_score = np.array(shape["base_score"].strip("[]").split(","), np.float32).astype(np.float64)
-    link = response.loss.outputs.link
-    is_raw = link == "softmax" or objective == "binary:logitraw"
-    with np.errstate(all="ignore"):
-        intercept = (base_score if is_raw else LINKS[link].raw(base_score)) * np.ones(n_outputs)
+    response = _response(learner["objective"], n_outputs, version)
+    is_raw = learner["objective"]["name"] == "binary:logitraw"
+    link = "identity" if is_raw else response.loss.outputs.link
+    intercept = _intercept(shape["base_score"], link, version) * np.ones(n_outputs)
 
     forest = _forest(trees, booster.get("weight_drop", trees.get("weight_drop")), n_outputs)
-    if "best_iteration" in learner["attributes"]:
-        forest = forest.take(np.flatnonzero(forest.tree_round <= int(learner["attributes"]["best_iteration"])))
+    if "best_iteration" in learner["attributes"] and not all_rounds:
+        forest = _up_to_best(forest, int(learner["attributes"]["best_iteration"]))
     forest.check(n_columns)
-    types, features, new_number = _columns(learner, trees, n_columns)
+    types, features, new_number = _columns(learner, trees, n_columns, version)
+    types |= _sentinels(learner["attributes"], n_columns, bool(types))
     names = tuple(learner.get("feature_names", ())) or None
-    schema = Schema(n_columns, names, types, absent_is_missing=True)
+    schema = Schema(n_columns, names, types, absent_is_missing=True, matrix_has_codes=levels_differ_from_codes(types))
     return ModelParts(schema, features, forest.renumbered(new_number), intercept, response)
+
+
+def _sentinels(attributes: dict[str, str], n_columns: int, has_categories: bool) -> dict[int, ColumnType]:
+    """Before XGBoost 2, the scikit-learn interface saves its parameters, and with them the value that is missing."""
+    missing = json.loads(attributes.get("scikit_learn", "{}")).get("missing")
+    if missing is None or math.isnan(missing):
+        return {}
+    if has_categories or math.isinf(missing):
+        raise ValueError(
+            f"it was fitted with missing={missing}, which boost reads only if it is finite and no column is "
+            "categorical; "
+            f"save it with get_booster().save_model, and replace {missing} with NaN in what you predict"
+        )
+    return dict.fromkeys(range(n_columns), Sentinel(value=float(missing)))
+
+
+def _intercept(base_score: str, link: LinkName, version: list[int]) -> Floats:
+    """In float32, as in XGBoost, since near a share of 1 its rounding moves the logit by up to 0.06."""
+    score = np.array(base_score.strip("[]").split(","), np.float32)
+    with np.errstate(all="ignore"):
+        if link == "logit":
+            is_bounded = (score == 0) | (score == 1) | (version >= FIRST_BOUNDED_SHARE)
+            score = -np.log(1 / np.where(is_bounded, score.clip(LEAST_SHARE, 1 - LEAST_SHARE), score) - 1)
+        elif link == "log":
+            # A mean of 0 gives XGBoost minus infinity, and our intercept must be finite.
+            score = np.log(np.where(score == 0, np.finfo(np.float32).tiny, score), dtype=np.float64)
+    return score.astype(np.float64)
+
+
+def _up_to_best(forest: Forest, best: int) -> Forest:
+    """The attribute outlives further training, and the file does not show whether there was any."""
+    if best + 1 < forest.n_rounds:
+        warn(
+            f"only {best + 1} of the XGBoost model's {forest.n_rounds} rounds are loaded, as its best_iteration is "
+            f"{best}. If it was trained further after early stopping, that is out of date; to keep every round, "
+            "pass all_rounds=True"
+        )
+    return forest.take(np.flatnonzero(forest.tree_round <= best))
 
 
 def _response(objective: dict[str, Any], n_outputs: int, version: list[int]) -> Response:
@@ -150,14 +192,15 @@ def largest_below(conditions: Array) -> Floats:
 
 
 def _columns(
-    learner: dict[str, Any], model: dict[str, Any], n_columns: int
+    learner: dict[str, Any], model: dict[str, Any], n_columns: int, version: list[int]
 ) -> tuple[dict[int, ColumnType], FeatureMap, Array]:
     """The types of the categorical columns, all features, and the feature that stands for each column."""
     encoders = model.get("cats", {}).get("enc", [])
     types: dict[int, ColumnType] = {}
     parts, new_number = [FeatureMap.plain(np.arange(n_columns))], np.arange(n_columns)
     for column in (column for column, kind in enumerate(learner.get("feature_types", [])) if kind == "c"):
-        levels = _levels(encoders[column]) if len(encoders) else []
+        name = (learner.get("feature_names") or range(n_columns))[column]
+        levels = _levels(encoders[column], name, version) if len(encoders) else []
         if levels:
             types[column], lookup = coded_column(column, levels, unseen=-1)
             new_number[column] = n_columns + len(parts) - 1
@@ -167,8 +210,23 @@ def _columns(
     return types, FeatureMap.join(parts), new_number
 
 
-def _levels(encoder: dict[str, Any]) -> list[Any]:
+def _levels(encoder: dict[str, Any], name: str | int, version: list[int]) -> list[Any]:
+    values = encoder["values"]
     if "offsets" not in encoder:
-        return np.asarray(encoder["values"]).tolist()
-    text, offsets = numbers(encoder["values"], np.int16).astype(np.uint8).tobytes(), encoder["offsets"]
-    return [text[start:end].decode() for start, end in itertools.pairwise(offsets)]
+        if isinstance(values, np.ndarray):
+            return values.view(UNSIGNED.get((encoder.get("type", 0), values.dtype.str), values.dtype.str)).tolist()
+        return list(values)
+    text = numbers(values, np.int16).astype(np.uint8).tobytes()
+    pieces = [text[start:end] for start, end in itertools.pairwise(encoder["offsets"])]
+    if text.isascii() or version >= FIRST_WHOLE_LEVELS:
+        return [piece.decode() for piece in pieces]
+    # These versions measure pandas' levels in characters and cut them in bytes. The file does not name its source.
+    fault = (
+        f"column {name!r} has levels outside ASCII, which XGBoost before 3.4 garbles if they come from pandas; "
+        "train with a later XGBoost, or on the codes"
+    )
+    levels = [piece.decode(errors="replace") for piece in pieces]
+    if [level.encode() for level in levels] != pieces or len(set(levels)) < len(levels):
+        raise ValueError(fault)
+    warn(f"{fault}, unless these are right: {levels!r:.200}")
+    return levels

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from boost._data.columns.types import Category, level_of
+from boost._data.columns.types import Category, ColumnType, level_of
 from boost._features.feature_map import FeatureMap
 from boost._model.forest import LEAF, Forest
 from boost._utils.limits import MAX_LEVELS
@@ -65,6 +65,11 @@ def coded_column(column: int, levels: Sequence[Any], unseen: float) -> tuple[Cat
     numeric = not any(isinstance(level, str) for level in levels)
     table = np.r_[np.nan, unseen, : len(levels)]
     return Category(tuple(map(level_of, levels)), numeric), FeatureMap.lookups([column], table[None])
+
+
+def levels_differ_from_codes(types: Mapping[int, ColumnType]) -> bool:
+    categories = [of for of in types.values() if isinstance(of, Category)]
+    return any(level != str(code) for of in categories for code, level in enumerate(of.levels))
 
 
 def numbers(values: Any, dtype: type) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from boost._core.bins.transforms import Operation
-from boost._data.columns.types import FIRST_LEVEL, MISSING, NUMBER, UNSEEN, Category, Code
+from boost._data.columns.types import EXACT_INTEGERS, FIRST_LEVEL, MISSING, NUMBER, UNSEEN, Category, Code
 from boost._io.exporting import column_of_each_feature
 from boost._model.forest import LEAF
 from boost._model.parts import ModelParts
@@ -52,6 +52,9 @@ def write(model: ModelParts) -> bytes:
         column = columns[model.forest.feature[model.forest.n_words.argmax()]]
         raise ValueError(f"ONNX export cannot hold the imported category splits on {model.schema.name(column)!r}")
     graph, schema = Graph(), model.schema
+    # To ONNX the empty name means no input, and the graph's own values take the prefix.
+    if refused := [name for name in schema.names or () if not name or name.startswith("boost/")]:
+        raise ValueError(f"ONNX export cannot hold the column name {refused[0]!r}; rename the column")
     if schema.names is None:
         inputs = [helper.make_tensor_value_info("X", TensorProto.DOUBLE, [None, schema.n_columns])]
     else:
@@ -98,6 +101,12 @@ def _features(graph: Graph, model: ModelParts, first_input: str) -> str:
         if operation == Operation.LOOKUP:
             assert isinstance(column_type, Category)
             table = features.table(feature)
+            # Missing has a value of its own only if training had it.
+            if "" in column_type.codes and table[MISSING] != table[UNSEEN]:
+                raise ValueError(
+                    f"ONNX export cannot tell the empty text in column {name!r} from a missing value; "
+                    "replace one of them with the other, and fit again"
+                )
             table = np.pad(
                 table, (0, FIRST_LEVEL + len(column_type.levels) - len(table)), constant_values=table[UNSEEN]
             )
@@ -111,7 +120,7 @@ def _features(graph: Graph, model: ModelParts, first_input: str) -> str:
 
 
 def _codes(graph: Graph, column_type: Category, value: str, name: str, in_matrix: bool) -> str:
-    """Text is missing if it is empty, unless the empty text is itself a level."""
+    """ONNX has no missing text, so the empty text stands for it, unless that is itself a level."""
     encoder: dict[str, Any] = {"domain": ML, "default_int64": UNSEEN}
     if not column_type.numeric and not in_matrix:
         codes = {"": MISSING} | column_type.codes
@@ -119,8 +128,12 @@ def _codes(graph: Graph, column_type: Category, value: str, name: str, in_matrix
     if not column_type.numeric or not all(level.lstrip("-").isdigit() for level in column_type.levels):
         raise ValueError(f"ONNX export cannot hold the levels of column {name!r}; give it a name, and as text")
     keys = {int(level): code for level, code in column_type.codes.items()} or {0: UNSEEN}
+    if max(map(abs, keys)) >= EXACT_INTEGERS:
+        raise ValueError(f"ONNX export cannot hold the levels of column {name!r} as doubles; give it as text")
     whole = graph.add("Cast", value, to=TensorProto.INT64)
     codes_of = graph.add("LabelEncoder", whole, keys_int64s=list(keys), values_int64s=list(keys.values()), **encoder)
+    is_whole = graph.add("Equal", graph.add("Cast", whole, to=TensorProto.DOUBLE), value)
+    codes_of = graph.add("Where", is_whole, codes_of, np.int64(UNSEEN))
     return graph.add("Where", graph.add("Equal", value, value), codes_of, np.int64(MISSING))
 
 

@@ -14,6 +14,8 @@ from boost._utils.typing import Array
 
 NO_PARENT = 2**31 - 1
 LARGEST = float(np.finfo(np.float32).max)
+# A float64 has 29 bits more than a float32. A midpoint takes one, and more if its two ends differ in size.
+SPARE_BITS = 16
 
 
 def write(model: ModelParts) -> bytes:
@@ -97,12 +99,14 @@ def _constant(intercept: Array) -> Forest:
 
 
 def _conditions(forest: Forest, model: ModelParts) -> Array:
-    """For a split, the least float32 above its threshold, since XGBoost compares with <; for a leaf, its value."""
+    """For a split, the least float32 that goes right, since XGBoost compares with <; for a leaf, its value."""
     threshold = forest.threshold.clip(-LARGEST, LARGEST)
     rounded = threshold.astype(np.float32)
-    conditions = np.where(
-        (rounded > threshold) | (rounded == LARGEST), rounded, np.nextafter(rounded, np.float32(LARGEST))
-    )
+    # Where rounding raises a threshold, XGBoost cannot tell a float64 on it, which goes left, from the float32 above
+    # it, which goes right. A midpoint of float32 values has few digits, which shows the kind of rows to expect.
+    is_of_float32 = threshold.view(np.uint64) % 2**SPARE_BITS == 0
+    goes_right = ((rounded > threshold) & is_of_float32) | (rounded == LARGEST)
+    conditions = np.where(goes_right, rounded, np.nextafter(rounded, np.float32(LARGEST)))
     is_number = (forest.feature != LEAF) & (forest.n_words == 0) & (np.abs(threshold) < LARGEST)
     feature, exact, near = np.unique(np.column_stack([forest.feature, threshold, conditions])[is_number], axis=0).T
     # Thresholds that differ by rounding alone may merge, but not those with room for a whole number between.

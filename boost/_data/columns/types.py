@@ -123,6 +123,23 @@ class Code(Number):
 
 
 @dataclass(frozen=True)
+class Sentinel(Number):
+    """Numbers of an XGBoost model, in which whatever equals `value` as a float32 is missing."""
+
+    value: float = 0.0
+    name = "sentinel"
+    holds = "numbers with a marker for missing values"
+
+    def read(self, column: Column) -> Array:
+        numbers = super().read(column)
+        with np.errstate(over="ignore"):
+            return np.where(numbers.astype(np.float32) == np.float32(self.value), np.nan, numbers)
+
+    def read_value(self, value: Any) -> float:
+        return float(self.read(np.array([super().read_value(value)]))[0])
+
+
+@dataclass(frozen=True)
 class Category(ColumnType):
     """Levels matched by value, as text. `numeric` levels were numbers, so that 7, 7.0 and "7" are one."""
 
