@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
 
-from boost._data.arguments import as_amounts, as_numbers, columns_of, lookup, require
+from boost._data.arguments import as_amounts
 from boost._data.matrix import DenseMatrix
 from boost._data.tables.arrays import RecordTable
 from boost._data.tables.base import Table
@@ -16,6 +16,7 @@ from boost._distributed.discovery import engine_of, local_table
 from boost._io import format as model_file
 from boost._io.loading import read_model
 from boost._model import explanation, nodes
+from boost._model.arguments import columns_named, read_exposure, read_offset
 from boost._model.explanation import Explanation
 from boost._model.forest import LEAF
 from boost._model.monitor import MIN_ROWS, ColumnMonitor
@@ -24,7 +25,6 @@ from boost._model.parts import ModelParts
 from boost._utils.files import write_atomically
 from boost._utils.threads import usable_threads
 from boost._utils.typing import Array, FilePath, Floats, PerRow, SizedColumn, TableLike
-from boost.errors import naming_columns
 
 __all__ = ["Model", "load"]
 
@@ -156,7 +156,7 @@ class Model(ModelParts):
     ) -> Iterator[Array]:
         """What `predict` gives after each round."""
         table = self._table(X).in_memory()
-        amounts = self._exposure(table, exposure)
+        amounts = read_exposure(self, table, exposure)
         return (self.response.predict(raw, amounts) for raw in self._stages(table, offset, n_jobs))
 
     def staged_predict_proba(
@@ -189,7 +189,7 @@ class Model(ModelParts):
         """
         table = self._table(X).in_memory()
         others = None if background is None else local_table(background).in_memory()
-        shift = self._offset(table, offset)
+        shift = read_offset(self, table, offset)
         return explanation.explain(self, table, others, bool(interactions), shift, usable_threads(n_jobs))
 
     def nodes(self) -> Array:
@@ -272,12 +272,11 @@ class Model(ModelParts):
         n_trees = self.forest.n_trees if rounds is None else self.forest.trees_before(rounds)
         table, score = self._table(X), partial(self._monitored_scores, n_jobs, n_trees)
         if table.is_streamed:
-            wanted = self._given("exposure", exposure), self._given("offset", offset)
-            raw, table = table.map(score, self.schema.locate(table), [name for name in wanted if isinstance(name, str)])
+            raw, table = table.map(score, self.schema.locate(table), columns_named(self, exposure, offset))
         else:
             raw = score(table)
-        shift = self._offset(table, offset)
-        return raw if shift is None else raw + shift, self._exposure(table, exposure)
+        shift = read_offset(self, table, offset)
+        return raw if shift is None else raw + shift, read_exposure(self, table, exposure)
 
     def _table(self, X: Any) -> Table:
         """The rows to predict. The user will match results with them by position, unless X is a Table already."""
@@ -295,36 +294,12 @@ class Model(ModelParts):
         return self.raw_scores(matrix, n_jobs, n_trees)
 
     def _stages(self, table: Table, offset: Any, n_jobs: int | None) -> Iterator[Floats]:
-        matrix, shift, trees_only = self.schema.read_in_memory(table), self._offset(table, offset), None
+        matrix, shift, trees_only = self.schema.read_in_memory(table), read_offset(self, table, offset), None
         for round_ in range(self.n_rounds):
             trees = range(self.forest.trees_before(round_), self.forest.trees_before(round_ + 1))
             trees_only = self.add_trees(matrix, trees, trees_only, n_jobs)
             raw = self.with_linear_terms(matrix, trees_only)
             yield raw.copy() if shift is None else raw + shift
-
-    def _given(self, name: str, value: Any) -> Any:
-        """A per-row argument, which by default is the column that it named in training."""
-        return self.arguments.get(name) if value is None else value
-
-    def _exposure(self, table: Table, exposure: Any) -> Floats | None:
-        exposure = self._given("exposure", exposure)
-        if exposure is None:
-            return None
-        if self.response.task != "regression":
-            raise ValueError(f"exposure is for regression; this model is for {self.response.task}")
-        with naming_columns({"exposure": exposure}):
-            return as_amounts(_per_row("exposure", exposure, table), "exposure", table.n_rows)
-
-    def _offset(self, table: Table, offset: Any) -> Floats | None:
-        offset = self._given("offset", offset)
-        if offset is None:
-            if "offset" in self.arguments:
-                raise ValueError("this model was fitted with an offset, so it needs offset= to predict")
-            return None
-        with naming_columns({"offset": offset}):
-            shift = as_numbers(columns_of(_per_row("offset", offset, table), "offset", table.n_rows), "offset")
-            require(np.isfinite(shift), "offset", "finite", shift)
-        return self.response.loss.outputs.offset_of_each(shift).T
 
 
 def load(path: FilePath, *, all_rounds: bool = False) -> Model:
@@ -342,7 +317,3 @@ def load(path: FilePath, *, all_rounds: bool = False) -> Model:
 
 def _as_model(parts: ModelParts) -> Model:
     return Model(**{field.name: getattr(parts, field.name) for field in fields(parts)})
-
-
-def _per_row(name: str, value: Any, table: Table) -> Any:
-    return np.full(table.n_rows, value) if isinstance(value, int | float | np.number) else lookup(name, value, table)

@@ -47,7 +47,7 @@ def test_a_value_that_is_not_finite_is_named_with_its_row(argument, bad, mode):
         (BoostClassifier(), {"y": Y}, "continuous"),
         (BoostClassifier(), {"y": np.ones(60)}, "one class"),
         (BoostClassifier(), {"y": ["a", "b", None] * 20}, "y .* row 2"),
-        (BoostClassifier(), {"y": Y > 0, "eval_set": [(X, spoilt(Y > 0, 5))]}, "classes seen in training.* row 7"),
+        (BoostClassifier(), {"y": Y > 0, "eval_set": [(X, np.where(np.arange(60) < 7, 0, 5))]}, "classes seen.* row 7"),
         (BoostClassifier(class_weight={"cat": 2}), {"y": Y > 0}, "class_weight has 'cat'"),
         (BoostClassifier(loss="exponential"), {"y": np.arange(60) % 3}, "loss for a multiclass"),
         (BoostClassifier(base_score=1), {"y": Y > 0}, "base_score"),

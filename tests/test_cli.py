@@ -40,6 +40,16 @@ def trained(run, name="data.csv", *options):
     return run("predict", "model", name, *options)
 
 
+@pytest.mark.parametrize("name", [None, "customer"])
+def test_a_stored_index_is_no_feature_and_a_folders_partition_columns_are(run, name):
+    data = table()[["age", "city", "spend"]].dropna()
+    data.sort_values("spend").rename_axis(name).to_parquet("indexed.parquet")
+    data.to_parquet("folder", partition_cols=["city"])
+    for path in ("indexed.parquet", "folder"):
+        assert trained(run, path).count("\n") == 1 + len(data)
+        assert boost.load("model").feature_names == ["age", "city"]
+
+
 def test_training_gives_the_librarys_model_and_says_how_it_did(run):
     table().to_parquet("data.parquet")
     printed = run("train", "data.parquet", "--target", "spend", "-o", "model", "--max_depth", 3, "--drop", "score")

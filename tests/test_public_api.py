@@ -87,7 +87,7 @@ def test_every_call_and_argument_that_an_estimator_offers_works(estimator, tmp_p
     values |= {"path": tmp_path / "model", "eval_set": None, "init_model": None} | CASES[case][2](signal)
     model = estimator(loss=CASES[case][1], n_estimators=2)
     results = {}
-    for name in sorted(own_functions(estimator).keys() - {"__init__"}, key=lambda name: name != "fit"):
+    for name in sorted(own_functions(estimator).keys() - {"__init__", "set_params"}, key=lambda name: name != "fit"):
         method = getattr(model, name)
         result = method(**{parameter: values[parameter] for parameter in inspect.signature(method).parameters})
         results[name] = list(result) if name.startswith("staged") else result

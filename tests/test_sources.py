@@ -63,6 +63,13 @@ def test_a_stream_is_the_table_that_it_holds(stream):
     assert model.predict(stream(data[:0].astype({"city": "string"}))).shape == (0,)
 
 
+def test_an_index_that_pandas_stored_is_no_feature(tmp_path):
+    data = table().sort_values("y")
+    data.to_parquet(tmp_path / "rows.parquet")
+    for X in (pa.table(data), pl.scan_parquet(tmp_path / "rows.parquet")):
+        assert fit(X).model_.to_bytes() == fit(data).model_.to_bytes()
+
+
 def test_a_ranker_scores_a_stream():
     data = table().assign(y=np.arange(N_ROWS) % 3, query=np.arange(N_ROWS) % 50)
     model = BoostRanker(n_estimators=3).fit(STREAMS["reader"](data), "y", groups="query")

@@ -169,10 +169,10 @@ def test_a_column_of_another_kind_at_predict_is_named(column, values):
         fitted(shop()).predict(shop().assign(**{column: values}))
 
 
-@pytest.mark.parametrize("values", [[[1, 2], [3]], [1, "a"], [{"a": 1}, {"a": 2}], [1j, 2j]])
+@pytest.mark.parametrize("values", [[[1, 2], [3]], [1, 2, "a"], [{"a": 1}, {"a": 2}], [1j, 2j]])
 def test_a_column_that_cannot_be_used_is_named_with_a_remedy(values):
     with pytest.raises(TypeError, match=r"column 'odd' .* convert the column"):
-        fitted(shop().assign(odd=values * 600))
+        fitted(shop().assign(odd=values * (1200 // len(values))))
 
 
 @pytest.mark.parametrize("dtype", ["Int64", "Float32", "int64[pyarrow]", "Sparse[float]", object])

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from boost._data.arguments import Arguments, eval_set_label, lookup
+from boost._data.arguments import Arguments, lookup
 from boost._data.tables.base import Table
 from boost._data.target import Target
 from boost._data.target_reading import EstimatorType
@@ -17,10 +17,10 @@ from boost._distributed.discovery import local_table
 from boost._model.outputs import LINKS
 from boost._model.parts import ModelParts
 from boost._train.constraints import Constraints
+from boost._train.eval_sets import have_same_rows, read_eval_sets
 from boost._train.folds import CrossValidation, Fold, make_folds, users_folds
-from boost._train.inputs import Dataset, TrainingData, preloaded_table, read_evaluation, read_training, with_remembered
+from boost._train.inputs import Dataset, TrainingData, preloaded_table, read_training, with_remembered
 from boost._train.params import Params, seed_of
-from boost._train.schemas import find_empty, with_empty
 from boost._train.settings import Settings
 from boost._utils.threads import usable_threads
 from boost._utils.typing import Floats, Indices
@@ -100,8 +100,8 @@ def make_context(
     arguments = with_remembered(arguments, table, start)
     table = preloaded_table(table, arguments, params, start)
     data = read_training(estimator_type, table, arguments, params, start, communicator, partition_of_row)
-    others = _read_eval_sets(data, eval_sets, start, communicator)
-    is_unseen = [communicator.any(not other.has_rows_of(data.dataset)) for other in others]
+    others = read_eval_sets(data, eval_sets, start, communicator)
+    is_unseen = [communicator.any(not have_same_rows(other, data.dataset)) for other in others]
 
     loss = as_objective(params.loss, data.dataset.target.task)
     if start is not None and start.response.loss.outputs != loss.outputs_for(data.dataset.target):
@@ -128,15 +128,6 @@ def make_context(
         threads=threads,
         communicator=communicator,
     )
-
-
-def _read_eval_sets(
-    data: TrainingData, eval_sets: Sequence[Arguments], start: ModelParts | None, communicator: Communicator
-) -> list[Dataset]:
-    if not eval_sets:
-        return []
-    schema = with_empty(data.schema, find_empty(data.dataset.matrix, data.schema.n_columns, communicator), start)
-    return [read_evaluation(data, schema, entry, eval_set_label(i), communicator) for i, entry in enumerate(eval_sets)]
 
 
 def _with_offsets(dataset: Dataset, loss: Objective, start: ModelParts | None, threads: int) -> Dataset:

@@ -1,5 +1,6 @@
-"""Turn fit's arguments into checked arrays. The training set decides how the evaluation sets are read."""
+"""Turn fit's arguments into checked arrays."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from boost._data.arguments import Arguments, named_columns
-from boost._data.matrix import DenseMatrix, Matrix, SparseMatrix
+from boost._data.matrix import Matrix, SparseMatrix
 from boost._data.schema import Schema
 from boost._data.tables.base import Table
 from boost._data.tables.containers import as_table
@@ -22,9 +23,10 @@ from boost._model.parts import ModelParts
 from boost._train.params import Params
 from boost._train.schemas import extend_schema, learn_schema
 from boost._utils.typing import Array, Indices
-from boost.errors import DataError, naming_columns, warn
+from boost.errors import DataError, naming_columns
 
-MIN_KNOWN_SHARE = 0.75
+# What pandas and Dask call an unnamed index in a Parquet file or an Arrow table.
+STORED_INDEX = re.compile(r"__(index_level_\d+|null_dask_index)__$")
 
 
 @dataclass(frozen=True)
@@ -35,15 +37,6 @@ class Dataset:
     target: Target
     n_given: int
     named: dict[str, Any]
-
-    def has_rows_of(self, other: "Dataset") -> bool:
-        """Sparse and streamed rows are judged by their target alone."""
-        if not np.array_equal(self.target.y, other.target.y):
-            return False
-        if not (isinstance(self.matrix, DenseMatrix) and isinstance(other.matrix, DenseMatrix)):
-            return True
-        pairs = zip(self.matrix.columns(), other.matrix.columns(), strict=True)
-        return all(np.array_equal(ours, theirs, equal_nan=True) for ours, theirs in pairs)
 
 
 @dataclass(frozen=True)
@@ -84,10 +77,10 @@ def preloaded_table(table: Table, arguments: Arguments, params: Params, start: M
         return table
     features = _without_arguments(table, arguments)
     if start is not None:
-        return start.schema.preloaded(table, _argument_columns(arguments, table))
+        return start.schema.preloaded(table, argument_columns(arguments, table))
     names = features.names or ()
     categorical = [names[position] for position in _categorical(params, features)]
-    return table.preloaded(categorical, _argument_columns(arguments, table), unknown=names)
+    return table.preloaded(categorical, argument_columns(arguments, table), unknown=names)
 
 
 def read_training(
@@ -100,31 +93,31 @@ def read_training(
     partition_of_row: Indices | None,
 ) -> TrainingData:
     """On a cluster, `partition_of_row` says where this worker's rows stand among the others'."""
-    target, found = _read_target(estimator_type, table, arguments, communicator)
+    target, found = read_shared_target(estimator_type, table, arguments, communicator)
     classes = found
     if found is not None and target.task != "multilabel":
         classes = None if start is None else start.response.classes
         if classes is None:
             classes = _all_labels(found, communicator)
             check_classes(classes, communicator.sum(len(target)))
-    target_schema = TargetSchema(classes, column_names=_names_of_y(arguments))
+    target_schema = TargetSchema(classes, column_names=names_of_y(arguments))
     target = target_schema.encode(target, found)
     if (class_weight := getattr(params, "class_weight", None)) is not None:
         if classes is None or target.task == "multilabel":
             raise ValueError("class_weight is for a classifier with one column of labels")
         totals = RowAggregator(target, communicator).sum_by(target.weights, target.class_numbers, len(classes))
         target_schema = replace(target_schema, class_weights=class_weights(class_weight, classes, totals))
-        target = _class_weighted(target, target_schema, communicator)
+        target = class_weighted(target, target_schema, communicator)
 
     features = _without_arguments(table, arguments)
     if features.n_columns == 0:
         raise DataError(f"X has 0 feature(s) (shape=({table.n_rows}, 0)) while a minimum of 1 is required.")
-    with _rows_of(features, target) as kept:
+    with kept_rows(features, target) as kept:
         if start is None:
             schema, matrix = learn_schema(kept, _categorical(params, kept), communicator)
         else:
             schema = extend_schema(start.schema, kept, _categorical(params, kept), communicator)
-            matrix = _trainable(schema.read(kept))
+            matrix = trainable(schema.read(kept))
 
     scale = WeightScale()
     if target.weight is not None:
@@ -137,7 +130,9 @@ def read_training(
         )
         target = replace(target, ids=_positions_among_all(units, communicator))
     return TrainingData(
-        dataset=Dataset(matrix, _rescaled(target, scale, communicator), table.n_rows, _named(arguments, table)),
+        dataset=Dataset(
+            matrix, rescaled(target, scale, communicator), table.n_rows, arguments_by_name(arguments, table)
+        ),
         estimator_type=estimator_type,
         schema=schema,
         target_schema=target_schema,
@@ -146,40 +141,14 @@ def read_training(
     )
 
 
-def read_evaluation(
-    training: TrainingData, schema: Schema, arguments: Arguments, label: str, communicator: Communicator
-) -> Dataset:
-    """An evaluation set inherits the training set's named columns, if it has them."""
-    named = training.dataset.named
-    if "y" not in arguments and "y" not in named:
-        raise ValueError(f"{label} must be (X, y) or a dict with 'X' and 'y', as y is not a column's name")
-    with _naming_dataset(label):
-        table = local_table(arguments["X"])
-        inherited = {name: of for name, of in named.items() if name == "y" or of in (table.names or ())}
-        arguments = inherited | dict(arguments)
-        for name in ("exposure", "offset", "event"):
-            if (name in training.given) != (name in arguments):
-                raise ValueError(f"{name} must be given for both it and the training set, or neither")
-        table = schema.preloaded(table, _argument_columns(arguments, table))
-        with naming_columns(arguments):
-            training.target_schema.check_column_names(_names_of_y(arguments))
-            target, found = _read_target(training.estimator_type, table, arguments, communicator)
-            target = _of_known_classes(training.target_schema, target, found, label, communicator)
-            target = _class_weighted(training.target_schema.encode(target, found), training.target_schema, communicator)
-        with _rows_of(table, target) as kept:
-            matrix = _trainable(schema.read(kept))
-    target = replace(_rescaled(target, training.weight_scale, communicator), dataset=label)
-    return Dataset(matrix, target, table.n_rows, _named(arguments, table))
-
-
 def read_scored_target(estimator_type: EstimatorType, classes: Array | None, arguments: Arguments) -> Target:
     """The target of some rows on which a fitted model is to be scored."""
     with naming_columns(arguments):
-        target, found = _read_target(estimator_type, local_table(arguments["X"]), arguments, LOCAL)
+        target, found = read_shared_target(estimator_type, local_table(arguments["X"]), arguments, LOCAL)
         return TargetSchema(classes).encode(target, found)
 
 
-def _read_target(
+def read_shared_target(
     estimator_type: EstimatorType, table: Table, arguments: Arguments, communicator: Communicator
 ) -> tuple[Target, Array | None]:
     """The target, with its groups numbered alike on all workers, and the classes found among its rows."""
@@ -197,36 +166,20 @@ def _read_target(
     return target, labels.classes
 
 
-def _of_known_classes(
-    target_schema: TargetSchema, target: Target, found: Array | None, label: str, communicator: Communicator
-) -> Target:
-    """A rare class may fall into an evaluation set alone. If many rows are of new classes, the labels are at fault."""
-    known, new_classes = target_schema.without_new_classes(target, found)
-    n_known, n_rows = communicator.sum(np.array([len(known), len(target)]))
-    if n_known < MIN_KNOWN_SHARE * n_rows:
-        return target
-    if new_classes:
-        warn(
-            f"{label}: y has {str(new_classes)[1:-1]:.80}, which the training rows lack, so the {n_rows - n_known:,} "
-            "rows of such classes are not scored. Stratify the split to have every class in training"
-        )
-    return known
-
-
 def _all_labels(labels: Array, communicator: Communicator) -> Array:
     if communicator.size == 1:
         return labels
     return np.unique(np.concatenate([some for some in communicator.allgather(labels) if len(some)]))
 
 
-def _class_weighted(target: Target, target_schema: TargetSchema, communicator: Communicator) -> Target:
+def class_weighted(target: Target, target_schema: TargetSchema, communicator: Communicator) -> Target:
     target = target_schema.weigh(target)
     if communicator.sum(len(target)) == 0:
         raise ValueError("class_weight gives every row zero weight")
     return target
 
 
-def _rescaled(target: Target, scale: WeightScale, communicator: Communicator) -> Target:
+def rescaled(target: Target, scale: WeightScale, communicator: Communicator) -> Target:
     """Equal weights become none at all, which is quicker to train on."""
     if target.weight is None:
         return target
@@ -235,30 +188,31 @@ def _rescaled(target: Target, scale: WeightScale, communicator: Communicator) ->
     return replace(target, weight=None if is_uniform else target.weight / scale.divisor)
 
 
-def _trainable(matrix: Matrix) -> Matrix:
+def trainable(matrix: Matrix) -> Matrix:
     """Sparse bins take an absent entry for 0, and a model from XGBoost takes it for missing."""
     return matrix.to_dense() if isinstance(matrix, SparseMatrix) and matrix.absent != 0 else matrix
 
 
-def _names_of_y(arguments: Arguments) -> tuple[str, ...]:
+def names_of_y(arguments: Arguments) -> tuple[str, ...]:
     y = arguments.get("y")
     return as_table(y).names or () if hasattr(y, "columns") else ()
 
 
-def _named(arguments: Arguments, table: Table) -> dict[str, Any]:
+def arguments_by_name(arguments: Arguments, table: Table) -> dict[str, Any]:
     return {name: arguments[name] for name in named_columns(arguments, table)}
 
 
-def _argument_columns(arguments: Arguments, table: Table) -> Sequence[str]:
+def argument_columns(arguments: Arguments, table: Table) -> Sequence[str]:
     return [column for columns in named_columns(arguments, table).values() for column in columns]
 
 
 def _without_arguments(table: Table, arguments: Arguments) -> Table:
-    """A column that a per-row argument names is no feature, except for the time."""
-    taken = _argument_columns({name: value for name, value in arguments.items() if name != "time"}, table)
-    if not taken or table.names is None:
+    """The features: all columns but a stored index and those that per-row arguments other than the time name."""
+    taken = argument_columns({name: value for name, value in arguments.items() if name != "time"}, table)
+    if table.names is None:
         return table
-    return table.select([position for position, name in enumerate(table.names) if name not in taken])
+    kept = [position for position, name in enumerate(table.names) if name not in taken and not STORED_INDEX.match(name)]
+    return table if len(kept) == table.n_columns else table.select(kept)
 
 
 def _categorical(params: Params, features: Table) -> set[int]:
@@ -268,24 +222,12 @@ def _categorical(params: Params, features: Table) -> set[int]:
 
 
 @contextmanager
-def _rows_of(table: Table, target: Target) -> Iterator[Table]:
+def kept_rows(table: Table, target: Target) -> Iterator[Table]:
     """The table's rows that the target has kept. Errors still count the rows of the whole table."""
     try:
         yield table if target.row_numbers is None else table.take(target.row_numbers)
     except DataError as error:
         raise error.replace(row=None if error.row is None else int(target.rows[error.row])) from None
-
-
-@contextmanager
-def _naming_dataset(label: str) -> Iterator[None]:
-    try:
-        yield
-    except DataError as error:
-        raise error.replace(dataset=label) from None
-    except ValueError as error:
-        raise ValueError(f"{label}: {error}") from None
-    except TypeError as error:
-        raise TypeError(f"{label}: {error}") from None
 
 
 def _positions_among_all(units: Indices, communicator: Communicator) -> Array:

@@ -41,7 +41,7 @@ class DataFile:
             raise FileNotFoundError(f"there is no file {self.path}")
         self.parquet: Any = None
         if os.path.isdir(self.path) or is_parquet(self.path):
-            self.parquet = pyarrow.dataset.dataset(self.path, format="parquet")
+            self.parquet = pyarrow.dataset.dataset(self.path, format="parquet", partitioning="hive")
             self._require_columns(self.parquet.schema.names)
 
     @classmethod
@@ -84,8 +84,11 @@ class DataFile:
     def for_training(self, dropped: Collection[str]) -> Iterator[tuple[Table, pa.Schema]]:
         """The other columns, streamed if the file is large, and the file's types.
 
-        A large text file is parsed once, into a temporary Parquet file.
+        An index that pandas stored is dropped too. A large text file is parsed once, into a temporary Parquet file.
         """
+        if self.parquet:
+            index = (self.parquet.schema.pandas_metadata or {}).get("index_columns", [])
+            dropped = [*dropped, *(n for n in self.parquet.schema.names if n in index and n not in self.needed)]
         if sum(map(os.path.getsize, self.parquet.files if self.parquet else [self.path])) < STREAMED_BYTES:
             whole = self.read(pa.concat_tables)
             yield as_table(whole.drop_columns(list(set(dropped)))), whole.schema

@@ -103,7 +103,7 @@ class BoostEstimator(Params, BaseEstimator):
         """Exact SHAP values of the raw score, per input column; see `Model.explain`."""
         return self._model.explain(X, interactions, background, offset=offset, n_jobs=self.n_jobs)
 
-    def set_params(self, **params: Any) -> Self:
+    def set_params(self, **params: object) -> Self:
         """Set parameters. One such as `loss__power` gives the estimator a copy of its loss with that setting."""
         settings = {name.removeprefix("loss__"): params.pop(name) for name in list(params) if name.startswith("loss__")}
         if settings:
