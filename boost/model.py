@@ -272,7 +272,7 @@ class Model(ModelParts):
         n_trees = self.forest.n_trees if rounds is None else self.forest.trees_before(rounds)
         table, score = self._table(X), partial(self._monitored_scores, n_jobs, n_trees)
         if table.is_streamed:
-            raw, table = table.map(score, self.schema.locate(table), columns_named(self, exposure, offset))
+            raw, table = table.map(score, self.schema.locate(table), columns_named(self, table, exposure, offset))
         else:
             raw = score(table)
         shift = read_offset(self, table, offset)
@@ -283,6 +283,7 @@ class Model(ModelParts):
         table = local_table(X)
         if table is not X:
             table.check_order("the results")
+        table = self.schema.with_optional_keys(table)
         if isinstance(table, RecordTable):
             table.require_keys(self.schema.locate(table))
         return table

@@ -227,6 +227,9 @@ def test_x_and_y_from_one_dask_frame_keep_their_rows_together(cluster, is_shuffl
     columns = list(data.columns[:4])
     model = BoostRegressor(n_estimators=10).fit(rows[columns], rows["y"])
     assert np.allclose(model.predict(X), BoostRegressor(n_estimators=10).fit(X, y).predict(X))
+    if is_shuffled:
+        with pytest.raises(boost.DataError, match="y is an array from a shuffled frame"):
+            BoostRegressor().fit(rows[columns], rows["y"].to_dask_array())
     totals = model.predict(rows[columns], exposure=rows["years"]).compute()
     assert np.array_equal(np.sort(totals), np.sort(model.predict(X, exposure=data["years"])))
 

@@ -20,14 +20,17 @@ STREAMS = {
     "reader": lambda data: pa.Table.from_pandas(data).to_reader(700),
     "batch": pa.RecordBatch.from_pandas,
     "duckdb": lambda data: duckdb.connect().from_arrow(pa.Table.from_pandas(data)),
-    "sorted query": lambda data: pl.from_pandas(data).lazy().sort("id"),
+    "sorted query": lambda data: pl.from_pandas(data).lazy().sort("id", maintain_order=True),
 }
 REORDERING = {
     "unique": lambda query: query.unique("id"),
     "join": lambda query: query.join(pl.LazyFrame({"id": np.arange(N_ROWS)[::-1].copy()}), on="id"),
     "group_by": lambda query: query.group_by("id").agg(pl.all().first()),
+    "sort with ties": lambda query: query.sort("years"),
+    "a sorted part": lambda query: pl.concat([query[:9].sort("id", maintain_order=True), query[9:].unique("id")]),
 }
 RANDOM = {
+    "sum over rows": lambda query: query.with_columns(pl.col("score") - pl.col("score").mean().over("years")),
     "sample": lambda query: query.filter(pl.int_range(pl.len()).shuffle() < 2000),
     "function": lambda query: query.map_batches(lambda frame: frame.sample(fraction=1, shuffle=True)),
 }
@@ -70,6 +73,18 @@ def test_an_index_that_pandas_stored_is_no_feature(tmp_path):
         assert fit(X).model_.to_bytes() == fit(data).model_.to_bytes()
 
 
+def test_a_stream_that_has_been_read_is_refused():
+    reader = STREAMS["reader"](table())
+    model = fit(reader)
+    with pytest.raises(DataError, match="read already"):
+        model.predict(reader)
+
+
+def test_a_column_may_have_the_empty_name():
+    data = pl.from_pandas(table()).rename({"age": ""})
+    assert fit(data).model_.to_bytes() == fit(data.lazy()).model_.to_bytes()
+
+
 def test_a_ranker_scores_a_stream():
     data = table().assign(y=np.arange(N_ROWS) % 3, query=np.arange(N_ROWS) % 50)
     model = BoostRanker(n_estimators=3).fit(STREAMS["reader"](data), "y", groups="query")
@@ -99,15 +114,16 @@ def test_a_query_that_keeps_its_order_is_not_copied(tmp_path):
     assert type(sources.source_of(pl.concat([query, query]).drop("id").head(100))) is sources.PolarsQuery
 
 
-@pytest.mark.parametrize("name", [*REORDERING, "duckdb"])
+@pytest.mark.parametrize("name", [*REORDERING, "distinct", "window"])
 def test_matching_by_position_with_rows_in_any_order_gets_a_warning(name):
     data = table()
-    if name == "duckdb":
-        query = STREAMS[name](data).distinct()
+    if name not in REORDERING:
+        query = STREAMS["duckdb"](data)
+        query = query.distinct() if name == "distinct" else query.select("*, lag(age) over (order by age, id) as z")
         ordered = query.order("id")
     else:
         query = REORDERING[name](pl.from_pandas(data).lazy())
-        ordered = query.sort("id")
+        ordered = query.sort("id", maintain_order=True)
     with pytest.warns(DataWarning, match="any order, so y may"):
         fit(query, data["y"])
     model = fit(data)

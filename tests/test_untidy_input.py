@@ -10,6 +10,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import scipy.sparse
 from samples import regression, shop
 from sklearn.model_selection import GridSearchCV
 
@@ -63,6 +64,9 @@ def test_a_column_stops_being_empty_when_training_goes_on_with_values_in_it():
     data = pd.DataFrame({"a": ROWS % 3, "late": ROWS % 7 / 1, "y": ROWS % 7})
     start = fit(data.assign(late=np.nan))
     assert BoostRegressor(n_estimators=60).fit(data, "y", init_model=start).score(data, "y") > 0.99
+    text = data.assign(late="day " + data["y"].astype(str))
+    for X in (text, pl.from_pandas(text).lazy()):
+        assert BoostRegressor(n_estimators=60).fit(X, "y", init_model=start).score(text, "y") > 0.99
     further = BoostRegressor(n_estimators=1).fit(data.assign(late=np.nan), "y", init_model=fit(data))
     assert further.score(data, "y") > 0.99
 
@@ -98,16 +102,27 @@ def test_bands_are_the_same_levels_with_or_without_a_gap_beside_them(has_gap):
         assert np.allclose(model.predict(X)[:3], [9.5, 29.5, 64], atol=2)
 
 
-def test_a_record_may_lack_a_key_in_training_and_not_in_predicting():
-    records = [{"a": row % 7, "b": row % 5, "y": row % 7} for row in range(600)]
+def test_a_record_may_lack_a_key_in_training_and_then_later_too():
+    records = [{"a": row % 7, "b": row % 5, "c": row % 2, "y": row % 7} for row in range(600)]
     del records[0]["a"], records[500]["b"]
-    model = BoostRegressor(n_estimators=3).fit(records, "y", eval_set=[records[:100]])
-    assert np.array_equal(
-        model.predict(records[1:9]), fit(pd.DataFrame(records), n_estimators=3, learning_rate=0.1).predict(records[1:9])
-    )
+    model = BoostRegressor(n_estimators=3).fit(records, "y", eval_set=[records[:1], records[:100]])
+    expected = BoostRegressor(n_estimators=3).fit(pd.DataFrame(records), "y").predict(pd.DataFrame(records))
+    assert np.array_equal(model.predict(records), expected)
+    assert Model.from_bytes(model.model_.to_bytes()).predict(records[0]) == expected[0]
+    del records[40]["c"]
     with pytest.raises(DataError, match="give None") as caught:
-        model.predict(records[1:])
-    assert (caught.value.column, caught.value.row) == ("b", 499)
+        model.predict(records)
+    assert (caught.value.column, caught.value.row) == ("c", 40)
+
+
+def test_the_headers_of_per_row_columns_may_be_spelt_otherwise_too():
+    data = pd.DataFrame({"a": ROWS % 7, "years": 1 + ROWS % 5, "w": 1 + ROWS % 2, "y": ROWS % 7 + ROWS % 3})
+    fits = []
+    for later in (data[:99], data[:99].rename(columns=str.upper)):
+        start = BoostRegressor(n_estimators=3).fit(data, "y", "w", exposure="years", eval_set=[later])
+        further = BoostRegressor(n_estimators=3).fit(later, data["y"][:99], init_model=start)
+        fits.append([start.cv_score_, *further.predict(data), *start.predict(pl.from_pandas(later).lazy())])
+    assert fits[0] == fits[1]
 
 
 def test_one_long_cell_does_not_widen_the_others():
@@ -188,10 +203,17 @@ def test_the_training_set_never_stops_training(params):
         assert model.evals_result_[f"validation_{len(others)}"]["rmse"][-1] < model.cv_score_
 
 
-def test_other_rows_with_the_same_target_are_not_the_training_set():
-    X, y = regression()
-    assert BoostRegressor(n_estimators=3).fit(X, y, eval_set=[(X + 1, y)]).cv_score_ is not None
-    assert BoostRegressor(n_estimators=3).fit(X, y, eval_set=[(X, y)]).cv_score_ is None
+@pytest.mark.parametrize("container", [np.array, scipy.sparse.csc_array, lambda X: pl.DataFrame(X).lazy()])
+@pytest.mark.parametrize("weight", [None, ROWS % 3])
+def test_the_training_set_is_known_by_its_rows_in_any_container(container, weight):
+    X, y = regression(600)
+
+    def score(other):
+        return BoostRegressor(n_estimators=3).fit(container(X), y, weight, eval_set=[other]).cv_score_
+
+    assert score((container(X), y)) is None
+    assert score((container(X + 1), y)) is not None
+    assert (score({"X": container(X), "y": y, "sample_weight": ROWS % 3 == 0}) is None) == (weight is None)
 
 
 # Parameters
@@ -207,6 +229,14 @@ def test_a_subclass_that_changes_nothing_gives_its_parents_model(parent, setting
 
     X, y = regression()
     assert same(*(fit(X, 1000 * y**2, loss=loss(*settings)) for loss in (Mine, parent)))
+
+
+def test_a_subclass_with_a_value_of_its_own_is_trained_on_that():
+    def value(self, y, raw):
+        return np.where(raw > y, 9, 1) * (raw - y) ** 2
+
+    subclasses = (type("Lopsided", (parent,), {"value": value}) for parent in (losses.SquaredError, losses.Loss))
+    assert same(*(fit(*regression(), loss=subclass()) for subclass in subclasses))
 
 
 def test_a_setting_of_the_loss_can_be_searched():
@@ -246,6 +276,8 @@ def test_going_on_remembers_the_column_of_an_offset_or_an_exposure(argument):
         BoostRegressor(n_estimators=3).fit(data, "y", init_model=start, **more) for more in ({}, {argument: "extra"})
     )
     assert same(*further)
+    with pytest.raises(ValueError, match=f"needs {argument}="):
+        BoostRegressor().fit(data.drop(columns="extra"), "y", init_model=start)
 
 
 def test_going_on_needs_an_offset_that_was_given_as_values():

@@ -11,7 +11,7 @@ import numpy as np
 from boost._data.columns.types import NUMBER, Code, ColumnType
 from boost._data.matrix import DenseMatrix, Matrix, SparseMatrix, StreamedMatrix
 from boost._data.spelling import by_spelling
-from boost._data.tables.arrays import ArrayTable
+from boost._data.tables.arrays import ArrayTable, RecordTable
 from boost._data.tables.base import Table
 from boost._utils.typing import Array
 from boost.errors import DataError, DataTypeError
@@ -27,6 +27,7 @@ class Schema:
         absent_is_missing: For models from XGBoost, which reads a sparse matrix that way.
         empty: The columns that had no value in training. Their type was a guess, and whatever they hold later is
             read as missing.
+        optional: The columns that some training record had no key for, and that later records may lack too.
         matrix_has_codes: For imported models with named categories, whose own library would read a matrix of
             numbers as their codes.
     """
@@ -36,6 +37,7 @@ class Schema:
     types: dict[int, ColumnType] = field(default_factory=dict)
     absent_is_missing: bool = False
     empty: frozenset[int] = frozenset()
+    optional: frozenset[int] = frozenset()
     matrix_has_codes: bool = False
 
     def type_of(self, column: int) -> ColumnType:
@@ -58,12 +60,24 @@ class Schema:
     def _positions(self) -> dict[str, int]:
         return {name: position for position, name in enumerate(self.names or ())}
 
+    def header_of(self, name: str, table: Table) -> str | None:
+        """What a table calls a column that training knew, an input or not, if it has that column."""
+        if table.names is None or name in table.names:
+            return None if table.names is None else name
+        return _respelt(list({*(self.names or ()), name}), table.names).get(name)
+
+    def with_optional_keys(self, table: Table) -> Table:
+        if not (self.optional and isinstance(table, RecordTable)):
+            return table
+        names = map(self.name, self.optional)
+        return RecordTable(table.records, [self.header_of(name, table) or name for name in names])
+
     def preloaded(self, table: Table, arguments: Collection[str]) -> Table:
         """The table, ready for `read` and for the columns that per-row arguments name."""
         if not table.is_streamed or table.names is None:
             return table
         positions = self.locate(table)
-        return table.preloaded({table.names[positions[column]] for column in self.types}, arguments)
+        return table.preloaded({table.names[positions[column]] for column in (*self.types, *self.empty)}, arguments)
 
     def read(self, table: Table) -> Matrix:
         """The input columns, in order, as numbers and category codes."""

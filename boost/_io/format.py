@@ -50,6 +50,7 @@ def encode(model: ModelParts) -> bytes:
         "types": [_describe_type(column, column_type) for column, column_type in sorted(schema.types.items())],
         "absent_is_missing": schema.absent_is_missing,
         "empty": sorted(schema.empty),
+        "optional": sorted(schema.optional),
         "matrix_has_codes": schema.matrix_has_codes,
         "lengths": {name: len(array) for name, array in arrays.items()},
     }
@@ -130,6 +131,7 @@ def _assemble(description: dict[str, Any], arrays: dict[str, Array]) -> ModelPar
             {column["column"]: _read_type(column) for column in description["types"]},
             bool(description["absent_is_missing"]),
             frozenset(map(int, description["empty"])),
+            frozenset(map(int, description["optional"])),
             bool(description["matrix_has_codes"]),
         ),
         features=FeatureMap(**by_part["features"]),

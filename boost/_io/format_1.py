@@ -48,6 +48,7 @@ def migrate(description: dict[str, Any], arrays: dict[str, Array]) -> tuple[dict
         "loss": response.loss.as_json(),
         "fitted": response.fitted,
         "empty": [],
+        "optional": [],
         "matrix_has_codes": False,
         "types": [{"type": column["kind"]} | column for column in description["kinds"]],
     }

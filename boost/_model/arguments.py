@@ -11,13 +11,13 @@ from boost._utils.typing import Floats
 from boost.errors import naming_columns
 
 
-def columns_named(model: ModelParts, exposure: Any, offset: Any) -> list[str]:
-    given = _given(model, "exposure", exposure), _given(model, "offset", offset)
+def columns_named(model: ModelParts, table: Table, exposure: Any, offset: Any) -> list[str]:
+    given = _given(model, table, "exposure", exposure), _given(model, table, "offset", offset)
     return [value for value in given if isinstance(value, str)]
 
 
 def read_exposure(model: ModelParts, table: Table, exposure: Any) -> Floats | None:
-    exposure = _given(model, "exposure", exposure)
+    exposure = _given(model, table, "exposure", exposure)
     if exposure is None:
         return None
     if model.response.task != "regression":
@@ -28,7 +28,7 @@ def read_exposure(model: ModelParts, table: Table, exposure: Any) -> Floats | No
 
 def read_offset(model: ModelParts, table: Table, offset: Any) -> Floats | None:
     """Of shape (rows, outputs)."""
-    offset = _given(model, "offset", offset)
+    offset = _given(model, table, "offset", offset)
     if offset is None:
         if "offset" in model.arguments:
             raise ValueError("this model was fitted with an offset, so it needs offset= to predict")
@@ -39,8 +39,11 @@ def read_offset(model: ModelParts, table: Table, offset: Any) -> Floats | None:
     return model.response.loss.outputs.offset_of_each(shift).T
 
 
-def _given(model: ModelParts, name: str, value: Any) -> Any:
-    return model.arguments.get(name) if value is None else value
+def _given(model: ModelParts, table: Table, name: str, value: Any) -> Any:
+    column = model.arguments.get(name)
+    if value is not None or column is None:
+        return value
+    return model.schema.header_of(column, table) or column
 
 
 def _per_row(name: str, value: Any, table: Table) -> Any:

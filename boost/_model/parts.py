@@ -100,10 +100,11 @@ class ModelParts:
             self.forest.n_outputs,
         )
         n_classes = {"multiclass": n_outputs}.get(response.task, 2) if response.task in CLASSIFICATION else 0
+        listed = (*schema.types, *schema.empty, *schema.optional)
         sound = {
             "number of columns": type(schema.n_columns) is int and 0 < schema.n_columns <= MAX_COLUMNS,
             "column names": schema.names is None or len(set(map(str, schema.names))) == schema.n_columns,
-            "column types": all(type(column) is int and 0 <= column < schema.n_columns for column in schema.types),
+            "column types": all(type(column) is int and 0 <= column < schema.n_columns for column in listed),
             "complete columns": np.all((self.complete_columns >= 0) & (self.complete_columns < schema.n_columns)),
             "intercept": self.intercept.shape == (n_outputs,) and np.isfinite(self.intercept).all(),
             "task or link": response.task in get_args(Task) and outputs.link in LINKS,

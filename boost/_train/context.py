@@ -97,11 +97,12 @@ def make_context(
     partition_of_row: Indices | None,
 ) -> FitContext:
     threads, table = usable_threads(params.n_jobs), local_table(arguments["X"])
-    arguments = with_remembered(arguments, table, start)
+    if start is not None:
+        table, arguments = start.schema.with_optional_keys(table), with_remembered(arguments, table, start)
     table = preloaded_table(table, arguments, params, start)
     data = read_training(estimator_type, table, arguments, params, start, communicator, partition_of_row)
     others = read_eval_sets(data, eval_sets, start, communicator)
-    is_unseen = [communicator.any(not have_same_rows(other, data.dataset)) for other in others]
+    is_unseen = [communicator.any(not have_same_rows(other, data.dataset, data.schema.n_columns)) for other in others]
 
     loss = as_objective(params.loss, data.dataset.target.task)
     if start is not None and start.response.loss.outputs != loss.outputs_for(data.dataset.target):

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from boost._data.arguments import Arguments, eval_set_label
-from boost._data.matrix import DenseMatrix
+from boost._data.matrix import Matrix, SparseMatrix
 from boost._data.schema import Schema
 from boost._data.target import Target
 from boost._data.target_schema import TargetSchema
@@ -27,10 +27,11 @@ from boost._train.inputs import (
     trainable,
 )
 from boost._train.schemas import find_empty, with_empty
-from boost._utils.typing import Array
+from boost._utils.typing import Array, Floats, Indices
 from boost.errors import DataError, naming_columns, warn
 
 MIN_KNOWN_SHARE = 0.75
+COMPARED_CELLS = 100_000
 
 
 def read_eval_sets(
@@ -43,14 +44,27 @@ def read_eval_sets(
     return [_read(training, schema, entry, eval_set_label(index), communicator) for index, entry in enumerate(entries)]
 
 
-def have_same_rows(first: Dataset, second: Dataset) -> bool:
-    """Sparse and streamed rows are judged by their target alone."""
-    if not np.array_equal(first.target.y, second.target.y):
+def have_same_rows(first: Dataset, second: Dataset, n_columns: int) -> bool:
+    """Whether both come from one table, and one has kept all the other's rows. A sample of X stands for the whole."""
+    if first.n_given != second.n_given:
         return False
-    if not (isinstance(first.matrix, DenseMatrix) and isinstance(second.matrix, DenseMatrix)):
-        return True
-    pairs = zip(first.matrix.columns(), second.matrix.columns(), strict=True)
-    return all(np.array_equal(ours, theirs, equal_nan=True) for ours, theirs in pairs)
+    _, ours, theirs = np.intersect1d(first.target.rows, second.target.rows, assume_unique=True, return_indices=True)
+    is_within = len(ours) == min(len(first.target), len(second.target))
+    if not (is_within and np.array_equal(first.target.y[:, ours], second.target.y[:, theirs])):
+        return False
+    step = 1 + len(ours) * n_columns // COMPARED_CELLS
+    samples = _values(first.matrix, ours[::step], n_columns), _values(second.matrix, theirs[::step], n_columns)
+    return np.array_equal(*samples, equal_nan=True)
+
+
+def _values(matrix: Matrix, rows: Indices, n_columns: int) -> Floats:
+    if isinstance(matrix, SparseMatrix):
+        return matrix.entries[rows].toarray()
+    order, values = np.argsort(rows), np.empty((len(rows), n_columns))
+    for batch in matrix.batches():
+        own, places = batch.find(rows[order])
+        values[order[places]] = np.column_stack(batch.matrix.take(own).arrays)
+    return values
 
 
 def _read(
@@ -61,8 +75,9 @@ def _read(
     if "y" not in arguments and "y" not in named:
         raise ValueError(f"{label} must be (X, y) or a dict with 'X' and 'y', as y is not a column's name")
     with _naming_dataset(label):
-        table = local_table(arguments["X"])
-        inherited = {name: of for name, of in named.items() if name == "y" or of in (table.names or ())}
+        table = schema.with_optional_keys(local_table(arguments["X"]))
+        headers = {name: schema.header_of(of, table) for name, of in named.items() if isinstance(of, str)}
+        inherited = {"y": named.get("y")} | {name: header for name, header in headers.items() if header is not None}
         arguments = inherited | dict(arguments)
         for name in ("exposure", "offset", "event"):
             if (name in training.given) != (name in arguments):

@@ -11,6 +11,7 @@ import numpy as np
 from boost._data.arguments import Arguments, named_columns
 from boost._data.matrix import Matrix, SparseMatrix
 from boost._data.schema import Schema
+from boost._data.tables.arrays import RecordTable
 from boost._data.tables.base import Table
 from boost._data.tables.containers import as_table
 from boost._data.target import Target
@@ -61,14 +62,15 @@ class TrainingData:
         return columns
 
 
-def with_remembered(arguments: Arguments, table: Table, start: ModelParts | None) -> Arguments:
+def with_remembered(arguments: Arguments, table: Table, start: ModelParts) -> Arguments:
     """The trees of a model to go on from mean little without the offset and the exposure that it was fitted with."""
-    remembered = {} if start is None else start.arguments
-    columns = {name: remembered.get(name) for name in ("exposure", "offset")}
-    arguments = {name: column for name, column in columns.items() if column in (table.names or ())} | dict(arguments)
-    if "offset" in remembered and "offset" not in arguments:
-        raise ValueError("init_model was fitted with an offset, so going on from it needs offset= too")
-    return arguments
+    found = {}
+    for name in {"exposure", "offset"} & start.arguments.keys() - arguments.keys():
+        column = start.arguments[name]
+        found[name] = None if column is None else start.schema.header_of(column, table)
+        if found[name] is None:
+            raise ValueError(f"init_model was fitted with an {name}, so going on from it needs {name}= too")
+    return {**arguments, **found}
 
 
 def preloaded_table(table: Table, arguments: Arguments, params: Params, start: ModelParts | None) -> Table:
@@ -118,6 +120,10 @@ def read_training(
         else:
             schema = extend_schema(start.schema, kept, _categorical(params, kept), communicator)
             matrix = trainable(schema.read(kept))
+    if isinstance(table, RecordTable):
+        gaps = table.first_gaps()
+        optional = {column for column in range(schema.n_columns) if schema.name(column) in gaps}
+        schema = replace(schema, optional=schema.optional | optional)
 
     scale = WeightScale()
     if target.weight is not None:

@@ -45,7 +45,10 @@ def extend_schema(schema: Schema, table: Table, categorical: Collection[int], co
     """The schema of a model to go on from, with the table's new levels added after the known ones."""
     types, positions = dict(schema.types), schema.locate(table)
     for column, position in enumerate(positions):
-        if position in categorical and not isinstance(schema.type_of(column), Category):
+        if column in schema.empty:  # and so of no concern to the trees so far
+            with schema.naming(column):
+                types[column] = _infer_type(table.column(position), position in categorical, communicator)
+        elif position in categorical and not isinstance(schema.type_of(column), Category):
             raise ValueError(
                 f"categorical_features has {schema.name(column)!r}, which init_model reads as "
                 f"{schema.type_of(column).holds}; leave it out, or fit a new model"
@@ -56,7 +59,7 @@ def extend_schema(schema: Schema, table: Table, categorical: Collection[int], co
                 found = _infer_type(table.column(positions[column]), True, communicator)
             assert isinstance(found, Category)
             types[column] = known.extended(found)
-    return replace(schema, types=types, empty=frozenset())
+    return replace(schema, types={c: of for c, of in types.items() if of != NUMBER}, empty=frozenset())
 
 
 def with_empty(schema: Schema, is_empty: Array, start: ModelParts | None) -> Schema:

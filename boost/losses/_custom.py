@@ -25,6 +25,16 @@ CONCAVE_FLOOR, FLAT_FLOOR = 0.1, 1e-6
 PATH_POINTS = 8
 
 
+class ValueOnly(Loss):
+    """For a subclass of a built-in loss that has its own `value`, to which its parent's derivatives do not belong."""
+
+    def __init__(self, loss: Loss) -> None:
+        self.loss, self.link = loss, loss.link
+
+    def value(self, y: Floats, raw: Floats) -> Floats:
+        return self.loss.value(y, raw)
+
+
 class Custom(Objective, name="custom"):
     """A function `(y, raw) -> gradient` or `-> (gradient, hessian)`, or a subclass of Loss."""
 

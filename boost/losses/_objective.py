@@ -86,8 +86,12 @@ class Objective(Loss):
         """A user's subclass still is, unless it changes what the loss computes."""
         if self.declarer is None or (type(self) is not self.declarer and self.link != self.declarer.link):
             return False
+        return not self.overridden_methods()
+
+    def overridden_methods(self) -> set[str]:
+        """Those that define the loss, and that a user's subclass has its own form of."""
         methods = ("value", "gradient", "hessian", "derivatives")
-        return all(getattr(type(self), name) is getattr(self.declarer, name) for name in methods)
+        return {name for name in methods if getattr(type(self), name) is not getattr(self.declarer, name, None)}
 
     @property
     def n_outputs(self) -> int:

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import fields, is_dataclass
 from typing import Any, Literal
 
 from boost._data.target import Task
@@ -10,7 +10,7 @@ from boost._model.response import LossSpec
 from boost.losses._base import Loss
 from boost.losses._classes import Exponential, LogLoss
 from boost.losses._counts import Gamma, NegativeBinomial, Poisson, Tweedie
-from boost.losses._custom import Custom
+from boost.losses._custom import Custom, ValueOnly
 from boost.losses._objective import Objective
 from boost.losses._ranking import NDCG, Pairwise
 from boost.losses._real import AbsoluteError, Huber, Normal, Quantile, SquaredError
@@ -49,6 +49,8 @@ def find_objective(loss: object) -> Objective | None:
         return BY_NAME[loss]() if loss in BY_NAME else None
     if isinstance(loss, Objective) and loss.is_built_in():
         return loss
+    if isinstance(loss, Objective) and loss.overridden_methods() == {"value"}:
+        return Custom(ValueOnly(loss))
     return Custom(loss) if isinstance(loss, Loss) or callable(loss) else None
 
 
@@ -69,10 +71,10 @@ def with_settings(loss: Any, settings: Mapping[str, Any]) -> Any:
     )
     if unknown := [name for name in settings if name not in known]:
         raise ValueError(f"loss__{unknown[0]} is no setting of {loss!r}")
-    if is_dataclass(loss) and not isinstance(loss, type):
-        return replace(loss, **settings)
     changed = copy.deepcopy(loss)
     vars(changed).update(settings)
+    if hasattr(changed, "__post_init__"):  # which checks the settings
+        changed.__post_init__()
     return changed
 
 

@@ -1,7 +1,7 @@
 """NumPy arrays, and columns or records of Python values."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -63,24 +63,30 @@ class ListTable(Table):
 
 
 class RecordTable(ListTable):
-    """Records, in which an absent key is a missing value."""
+    """Records, in which an absent key is a missing value. An `optional` key is a column even if none has it."""
 
-    def __init__(self, records: Sequence[Mapping[str, Any]]) -> None:
-        self.records = records
-        keys = dict.fromkeys(itertools.chain.from_iterable(records))
-        super().__init__({key: [record.get(key) for record in records] for key in keys})
-        self.keys = list(keys)
+    def __init__(self, records: Sequence[Mapping[str, Any]], optional: Collection[str] = ()) -> None:
+        self.records, self.optional = records, optional
+        self.keys = list(dict.fromkeys(itertools.chain(*records, optional)))
+        super().__init__({key: [record.get(key) for record in records] for key in self.keys})
+
+    def first_gaps(self) -> dict[str, int]:
+        """For each key that is not optional, the first record that lacks it, if any does."""
+        gaps: dict[str, int] = {}
+        unseen = set(self.keys) - set(self.optional)
+        for row, record in enumerate(self.records):
+            if len(record) < self.n_columns and (lacking := unseen - record.keys()):
+                gaps |= dict.fromkeys(map(str, lacking), row)
+                unseen -= lacking
+        return gaps
 
     def require_keys(self, positions: Sequence[int]) -> None:
         """For predicting, where a record that lacks a key must fare alike alone and among others."""
-        if sum(map(len, self.records)) == self.n_rows * self.n_columns:
-            return
-        for position in positions:
-            key = self.keys[position]
-            row = next((row for row, record in enumerate(self.records) if key not in record), None)
-            if row is not None:
-                problem = "is a key that the model needs and a record lacks; give None for a missing value"
-                raise DataError(problem, column=self.names[position], row=row)
+        gaps = self.first_gaps()
+        for name in (self.names[position] for position in positions):
+            if name in gaps:
+                problem = "is a key that every training record had; give None for a missing value"
+                raise DataError(problem, column=name, row=gaps[name])
 
 
 def array_of(values: Any) -> Array:

@@ -72,7 +72,10 @@ class FrameTable(Table):
             )
 
     def select(self, positions: Sequence[int]) -> Table:
-        return FrameTable(self.frame[:, list(positions)].to_native())
+        # Indexing would have Polars rename a column that has the empty name.
+        by_position = self.is_pandas or not positions
+        chosen = self.frame[:, list(positions)] if by_position else self.frame.select(nw.nth(*positions))
+        return FrameTable(chosen.to_native())
 
     def take(self, rows: Indices) -> Table:
         return FrameTable(self.frame[rows].to_native())

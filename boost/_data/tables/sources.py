@@ -1,24 +1,20 @@
 """Where the batches of a streamed table come from."""
 
 import io
-import re
 import tempfile
 import weakref
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import narwhals.stable.v2 as nw
 
+from boost._data.tables import plans
 from boost._data.tables.frames import FrameTable
+from boost.errors import DataError
 
 BATCH_CELLS, MIN_BATCH_ROWS = 4_000_000, 4096
 # A recording moves from memory to a temporary file past this size.
 RECORDED_IN_MEMORY = 64 * 2**20
-# Polars and DuckDB tell what a query does only as text. These are the steps and expressions that may give other rows
-# or another order in each run. In a fit, the checksums catch one that is not listed and does so all the same.
-POLARS_REORDERING_STEP = re.compile(r"^\s*(SORT BY|\w+ JOIN\b|[A-Z_]+\[maintain_order: false)", re.MULTILINE)
-POLARS_UNREPEATABLE = re.compile(r"^\s*(UNIQUE|\w*PYTHON)|\.(shuffle|sample|unique|python_udf)\w*\(", re.MULTILINE)
-DUCKDB_REORDERING_STEP = re.compile(r"(order.by|top.n)\b|(hash|loop|merge|asof|ie).join\b|hash.group.by", re.IGNORECASE)
 
 
 class Source:
@@ -123,9 +119,15 @@ class RecordedQuery(RecordedSource):
 class ArrowStream(RecordedSource):
     """Whatever exports Arrow's C stream interface, as a DuckDB relation or a `RecordBatchReader` does."""
 
+    _spent_readers: ClassVar[weakref.WeakSet[Any]] = weakref.WeakSet()
+
     def __init__(self, native: Any, may_reorder: bool) -> None:
         import pyarrow
 
+        if isinstance(native, pyarrow.RecordBatchReader):
+            if native in self._spent_readers:
+                raise DataError("X is a stream that has been read already; open it again, or give its read_all()")
+            self._spent_readers.add(native)
         self.arrow, self.reader = pyarrow, pyarrow.RecordBatchReader.from_stream(native)
         super().__init__(self.reader.schema.empty_table())
         self.may_reorder = may_reorder
@@ -147,13 +149,9 @@ def source_of(native: Any) -> Source:
     if hasattr(type(native), "scanner"):
         return ArrowDataset(native)
     if not nw.dependencies.is_polars_lazyframe(native):
-        last_step = DUCKDB_REORDERING_STEP.search(native.explain()) if hasattr(type(native), "sql_query") else None
-        return ArrowStream(native, may_reorder=last_step is not None and last_step[1] is None)
+        return ArrowStream(native, hasattr(type(native), "sql_query") and plans.duckdb_may_reorder(native.explain()))
     plan = native.explain(optimized=False)
-    last_reordering = POLARS_REORDERING_STEP.search(plan)  # a plan starts with its last step
-    if last_reordering is None and not POLARS_UNREPEATABLE.search(plan):
-        return PolarsQuery(native)
-    return RecordedQuery(native, may_reorder=last_reordering is not None and last_reordering[1] != "SORT BY")
+    return PolarsQuery(native) if plans.is_repeatable(plan) else RecordedQuery(native, plans.polars_may_reorder(plan))
 
 
 def _batch_rows(n_columns: int) -> int:

@@ -108,7 +108,7 @@ class StreamedTable(Table):
         if self.source.may_reorder:
             warn(
                 f"X is a query whose rows may come in any order, so {what} may not be in the order of X's rows. "
-                "End the query with a sort by a unique key, or collect it first"
+                "Collect it first, or end it with a sort by a unique key (in Polars, with maintain_order=True)"
             )
 
     def streams_numbers(self, position: int) -> bool:

@@ -21,6 +21,9 @@ def partitions(collections: Mapping[str, Any]) -> dict[str, list[Any]]:
     optimize = sum(not hasattr(collection, "chunks") for collection in collections.values()) < 2
     pieces = {}
     for name, collection in collections.items():
+        if name != "X" and hasattr(collection, "chunks") and "diskshuffle" in str(list(collection.__dask_graph__())):
+            problem = "is an array from a shuffled frame, whose rows would not be those of X; give its column's name"
+            raise DataError(problem, argument=name)
         if hasattr(collection, "chunks") and collection.ndim == 2:
             collection = collection.rechunk({1: -1})
         delayed = collection.to_delayed(optimize_graph=optimize)
