@@ -141,7 +141,8 @@ class StreamedTable(Table):
             return super().matrix_of(arrays, positions)
         n_source_rows = self.n_rows if self.rows is None else self.kept.n_rows
         kept = {name: from_series(series.to_native()) for name, series in self.kept.series.items()} | {**self.kept.text}
-        checksums = {name: _checksum(column, 0) for name, column in kept.items()}
+        multipliers = _multipliers(0, self.kept.n_rows or 0)
+        checksums = {name: _checksum(column, multipliers) for name, column in kept.items()}
         return StreamedMatrix(
             arrays, self.n_rows, NumberReader(self.source, names, self.rows, n_source_rows, checksums)
         )
@@ -184,8 +185,9 @@ class NumberReader:
             if self.n_source_rows is not None and end > self.n_source_rows:
                 break
             columns = [batch.column(position) for position in range(batch.n_columns)]
+            multipliers = _multipliers(start, end)
             for name, column in zip(batch.names, columns, strict=True):
-                found[name] = (found[name] + _checksum(column, start)) % 2**64
+                found[name] = (found[name] + _checksum(column, multipliers)) % 2**64
             with counting_from(start):
                 arrays = list(map(_as_numbers, columns, self.names))
             yield arrays, start, end
@@ -197,7 +199,12 @@ class NumberReader:
         self.checksums = {name: found[name] for name in self.names}
 
 
-def _checksum(column: Column, first_row: int) -> int:
+def _multipliers(start: int, end: int) -> Array:
+    """An odd number for each of these rows, since a product with one loses no bit of a value."""
+    return np.arange(2 * start + 1, 2 * end, 2, dtype=np.uint64)
+
+
+def _checksum(column: Column, multipliers: Array) -> int:
     """A sum over rows that depends on each value and its position, and not on how the rows are batched or typed."""
     if isinstance(column, Factorized):
         values = [np.nan if is_missing(v) else float(v) if is_number(v) else hash(str(v)) for v in column.values]
@@ -206,7 +213,7 @@ def _checksum(column: Column, first_row: int) -> int:
         column = column.seconds
     # Products keep only their low bits, and those of a round number are all zero unless its bytes are swapped.
     bits = column.astype(">f8").view("<u8")
-    return int(np.einsum("i,i", bits, np.arange(2 * first_row + 1, 2 * (first_row + len(bits)), 2, dtype=np.uint64)))
+    return int(np.einsum("i,i", bits, multipliers))
 
 
 def _as_numbers(column: Column, name: str) -> Array:
