@@ -89,11 +89,14 @@ def from_series(native: Any) -> Column:
     if nw.dependencies.is_pandas_series(native):
         if isinstance(native.dtype, np.dtype) and native.dtype.kind != "O":
             return from_array(native.to_numpy())
-        if native.dtype.name.startswith("period"):
+        name = native.dtype.name
+        if name in ("str", "string", "category"):  # narwhals would take longer to wrap a short one than we to read it
+            return Factorized(*_factorize(native), declared=name == "category")
+        if name.startswith("period"):
             return from_array(native.dt.to_timestamp().to_numpy())
-        if native.dtype.name.startswith("Sparse"):
+        if name.startswith("Sparse"):
             return from_series(native.sparse.to_dense())
-        if native.dtype.name.startswith("dictionary"):  # which pandas cannot factorize if its indices are unsigned
+        if name.startswith("dictionary"):  # which pandas cannot factorize if its indices are unsigned
             return from_series(native.array.__arrow_array__())
     elif nw.dependencies.is_pyarrow_chunked_array(native) and str(native.type) == "string_view":
         return from_series(native.cast("large_string"))
