@@ -10,7 +10,6 @@ import numpy as np
 
 from boost._data.arguments import as_amounts
 from boost._data.matrix import DenseMatrix
-from boost._data.tables.arrays import RecordTable
 from boost._data.tables.base import Table
 from boost._distributed.discovery import engine_of, local_table
 from boost._io import format as model_file
@@ -284,8 +283,7 @@ class Model(ModelParts):
         if table is not X:
             table.check_order("the results")
         table = self.schema.with_optional_keys(table)
-        if isinstance(table, RecordTable):
-            table.require_keys(self.schema.locate(table))
+        self.schema.require_keys(table)
         return table
 
     def _monitored_scores(self, n_jobs: int | None, n_trees: int, table: Table) -> Floats:

@@ -27,6 +27,11 @@ class DenseMatrix:
     def columns(self) -> list[Array]:
         return list(self.arrays[0].T) if self.arrays[0].ndim == 2 else self.arrays
 
+    def to_array(self, rows: Rows) -> Array:
+        """Some rows as one 2-D array."""
+        first = self.arrays[0]
+        return first[rows] if first.ndim == 2 else np.array([array[rows] for array in self.arrays]).T
+
     def with_column(self, values: Array) -> "DenseMatrix":
         return DenseMatrix([*self.columns(), values])
 

@@ -11,7 +11,7 @@ import numpy as np
 from boost._data.columns.types import NUMBER, Code, ColumnType
 from boost._data.matrix import DenseMatrix, Matrix, SparseMatrix, StreamedMatrix
 from boost._data.spelling import by_spelling
-from boost._data.tables.arrays import ArrayTable, RecordTable
+from boost._data.tables.arrays import ArrayTable
 from boost._data.tables.base import Table
 from boost._utils.typing import Array
 from boost.errors import DataError, DataTypeError
@@ -67,10 +67,18 @@ class Schema:
         return _respelt(list({*(self.names or ()), name}), table.names).get(name)
 
     def with_optional_keys(self, table: Table) -> Table:
-        if not (self.optional and isinstance(table, RecordTable)):
+        if not self.optional:
             return table
-        names = map(self.name, self.optional)
-        return RecordTable(table.records, [self.header_of(name, table) or name for name in names])
+        return table.with_optional([self.header_of(name, table) or name for name in map(self.name, self.optional)])
+
+    def require_keys(self, table: Table) -> None:
+        """For predicting, where a record that lacks a key must fare alike alone and among others."""
+        if not (gaps := table.first_gaps()) or table.names is None:
+            return
+        for column, position in enumerate(self.locate(table)):
+            if (name := table.names[position]) in gaps and column not in self.optional:
+                problem = "is a key that every training record had; give None for a missing value"
+                raise DataError(problem, column=name, row=gaps[name])
 
     def preloaded(self, table: Table, arguments: Collection[str]) -> Table:
         """The table, ready for `read` and for the columns that per-row arguments name."""

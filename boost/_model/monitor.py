@@ -31,8 +31,10 @@ class ColumnMonitor:
         if matrix.n_rows < MIN_ROWS:
             return
         step = matrix.n_rows // PROBED_ROWS | 1  # odd, since rows often alternate
-        probe = np.vstack([array[::step].T for array in matrix.arrays]).T
-        for column in np.flatnonzero(self.is_watched & ~(probe >= self.lowest_known).all(axis=0)).tolist():
+        is_known = matrix.to_array(slice(None, None, step)) >= self.lowest_known
+        if np.count_nonzero(is_known) == is_known.size:
+            return
+        for column in np.flatnonzero(self.is_watched & ~is_known.all(axis=0)).tolist():
             share = 1 - np.count_nonzero(matrix.column(column) >= self.lowest_known[column]) / matrix.n_rows
             if share > SUSPECT_SHARE:
                 self.is_watched[column] = False

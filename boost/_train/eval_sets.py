@@ -63,7 +63,7 @@ def _values(matrix: Matrix, rows: Indices, n_columns: int) -> Floats:
     order, values = np.argsort(rows), np.empty((len(rows), n_columns))
     for batch in matrix.batches():
         own, places = batch.find(rows[order])
-        values[order[places]] = np.column_stack(batch.matrix.take(own).arrays)
+        values[order[places]] = batch.matrix.to_array(own)
     return values
 
 

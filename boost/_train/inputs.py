@@ -11,7 +11,6 @@ import numpy as np
 from boost._data.arguments import Arguments, named_columns
 from boost._data.matrix import Matrix, SparseMatrix
 from boost._data.schema import Schema
-from boost._data.tables.arrays import RecordTable
 from boost._data.tables.base import Table
 from boost._data.tables.containers import as_table
 from boost._data.target import Target
@@ -120,8 +119,7 @@ def read_training(
         else:
             schema = extend_schema(start.schema, kept, _categorical(params, kept), communicator)
             matrix = trainable(schema.read(kept))
-    if isinstance(table, RecordTable):
-        gaps = table.first_gaps()
+    if gaps := table.first_gaps():
         optional = {column for column in range(schema.n_columns) if schema.name(column) in gaps}
         schema = replace(schema, optional=schema.optional | optional)
 

@@ -16,7 +16,7 @@ from boost._data.columns.types import DECIMAL, Datetime
 from boost._utils.files import replacing
 from boost._utils.typing import Array
 from boost.cli.reading import DataFile, is_parquet, write_parquet
-from boost.errors import DataError
+from boost.errors import DataError, counting_from
 from boost.model import Model, load
 
 # A spreadsheet runs a cell that starts with one of these.
@@ -50,7 +50,8 @@ def _predictions(model: Model, batches: Iterator[pa.Table], keep: list[str]) -> 
     for batch in batches:
         X = batch if model.schema.names else batch.drop_columns(keep)
         try:
-            columns = _predicted_columns(model, X)
+            with counting_from(n_done):
+                columns = _predicted_columns(model, X)
         except DataError as error:
             types = dict(
                 zip(model.feature_names, map(model.schema.type_of, range(model.schema.n_columns)), strict=True)
@@ -58,7 +59,7 @@ def _predictions(model: Model, batches: Iterator[pa.Table], keep: list[str]) -> 
             hint = (
                 "; if that is a date, give --date-format" if isinstance(types.get(str(error.column)), Datetime) else ""
             )
-            raise ValueError(f"{error.replace(row=None if error.row is None else n_done + error.row)}{hint}") from None
+            raise ValueError(f"{error}{hint}") from None
         yield pa.table([*batch.select(keep).columns, *columns.values()], names=[*keep, *columns])
         n_done += batch.num_rows
 

@@ -1,5 +1,6 @@
 """NumPy arrays, and columns or records of Python values."""
 
+import copy
 import itertools
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -63,30 +64,26 @@ class ListTable(Table):
 
 
 class RecordTable(ListTable):
-    """Records, in which an absent key is a missing value. An `optional` key is a column even if none has it."""
+    """Records, in which an absent key is a missing value."""
 
-    def __init__(self, records: Sequence[Mapping[str, Any]], optional: Collection[str] = ()) -> None:
-        self.records, self.optional = records, optional
-        self.keys = list(dict.fromkeys(itertools.chain(*records, optional)))
+    def __init__(self, records: Sequence[Mapping[str, Any]]) -> None:
+        self.records, self.keys = records, list(dict.fromkeys(itertools.chain(*records)))
         super().__init__({key: [record.get(key) for record in records] for key in self.keys})
 
     def first_gaps(self) -> dict[str, int]:
-        """For each key that is not optional, the first record that lacks it, if any does."""
         gaps: dict[str, int] = {}
-        unseen = set(self.keys) - set(self.optional)
+        unseen = set(self.keys)
         for row, record in enumerate(self.records):
-            if len(record) < self.n_columns and (lacking := unseen - record.keys()):
+            if len(record) < len(self.keys) and (lacking := unseen - record.keys()):
                 gaps |= dict.fromkeys(map(str, lacking), row)
                 unseen -= lacking
         return gaps
 
-    def require_keys(self, positions: Sequence[int]) -> None:
-        """For predicting, where a record that lacks a key must fare alike alone and among others."""
-        gaps = self.first_gaps()
-        for name in (self.names[position] for position in positions):
-            if name in gaps:
-                problem = "is a key that every training record had; give None for a missing value"
-                raise DataError(problem, column=name, row=gaps[name])
+    def with_optional(self, names: Collection[str]) -> Table:
+        table, absent = copy.copy(self), [name for name in names if name not in self.names]
+        table.names, table.columns = (*self.names, *absent), self.columns + [[None] * self.n_rows] * len(absent)
+        table.n_columns = len(table.names)
+        return table
 
 
 def array_of(values: Any) -> Array:

@@ -57,6 +57,16 @@ class Table:
     def check_order(self, what: str, values: Any = None) -> None:
         """Warn if `what` is matched with the rows by position, and that is very likely not meant."""
 
+    # Only records can lack a column in some of their rows.
+
+    def first_gaps(self) -> dict[str, int]:
+        """For each column that some row lacks, the first such row."""
+        return {}
+
+    def with_optional(self, names: Collection[str]) -> "Table":
+        """The table in which rows that lack one of these columns, even all rows, have a missing value there."""
+        return self
+
     # The rest matter only for a streamed table.
 
     def preloaded(self, columns: Collection[str], arguments: Collection[str], unknown: Collection[str] = ()) -> "Table":

@@ -32,7 +32,8 @@ class Source:
     def batches(self, names: Sequence[str], is_last_pass: bool = False) -> Iterator[FrameTable]:
         """One pass over these columns, in at least one batch."""
         batches = self._read_last(names) if is_last_pass else self._read(names)
-        yield FrameTable(next(batches, self._selected(self.empty.native, names)))
+        first = next(batches, None)
+        yield FrameTable(self._selected(self.empty.native, names) if first is None else first)
         yield from map(FrameTable, batches)
 
     def _read(self, names: Sequence[str]) -> Iterator[Any]:

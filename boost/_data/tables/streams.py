@@ -9,6 +9,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from boost._core.bins.checksum import checksum
 from boost._data.columns.types import NUMBER, has_huge_integers, is_number
 from boost._data.columns.values import Column, Factorized, FactorizedBuilder, is_missing
 from boost._data.matrix import Matrix, Rows, StreamedMatrix
@@ -141,8 +142,7 @@ class StreamedTable(Table):
             return super().matrix_of(arrays, positions)
         n_source_rows = self.n_rows if self.rows is None else self.kept.n_rows
         kept = {name: from_series(series.to_native()) for name, series in self.kept.series.items()} | {**self.kept.text}
-        multipliers = _multipliers(0, self.kept.n_rows or 0)
-        checksums = {name: _checksum(column, multipliers) for name, column in kept.items()}
+        checksums = {name: _checksum(column, 0) for name, column in kept.items()}
         return StreamedMatrix(
             arrays, self.n_rows, NumberReader(self.source, names, self.rows, n_source_rows, checksums)
         )
@@ -185,35 +185,27 @@ class NumberReader:
             if self.n_source_rows is not None and end > self.n_source_rows:
                 break
             columns = [batch.column(position) for position in range(batch.n_columns)]
-            multipliers = _multipliers(start, end)
             for name, column in zip(batch.names, columns, strict=True):
-                found[name] = (found[name] + _checksum(column, multipliers)) % 2**64
+                found[name] = (found[name] + _checksum(column, start)) % 2**64
             with counting_from(start):
                 arrays = list(map(_as_numbers, columns, self.names))
             yield arrays, start, end
         is_short = self.rows is not None and end <= self.rows.max(initial=-1)
         if is_short or self.n_source_rows not in (None, end):
             raise DataError(f"X gave a different number of rows when it was read again. {CHANGED}")
-        if changed := [name for name, checksum in self.checksums.items() if found[name] != checksum]:
+        if changed := [name for name, before in self.checksums.items() if found[name] != before]:
             raise DataError(f"gave other values, or another order, when X was read again. {CHANGED}", column=changed[0])
         self.checksums = {name: found[name] for name in self.names}
 
 
-def _multipliers(start: int, end: int) -> Array:
-    """An odd number for each of these rows, since a product with one loses no bit of a value."""
-    return np.arange(2 * start + 1, 2 * end, 2, dtype=np.uint64)
-
-
-def _checksum(column: Column, multipliers: Array) -> int:
-    """A sum over rows that depends on each value and its position, and not on how the rows are batched or typed."""
+def _checksum(column: Column, first_row: int) -> int:
+    """It depends on each value and its row, and not on how the rows are batched or typed."""
     if isinstance(column, Factorized):
         values = [np.nan if is_missing(v) else float(v) if is_number(v) else hash(str(v)) for v in column.values]
         column = np.array([*values, np.nan], np.float64)[column.codes]
     elif not isinstance(column, np.ndarray):
         column = column.seconds
-    # Products keep only their low bits, and those of a round number are all zero unless its bytes are swapped.
-    bits = column.astype(">f8").view("<u8")
-    return int(np.einsum("i,i", bits, multipliers))
+    return checksum(np.ascontiguousarray(column, np.float32 if column.dtype == np.float32 else np.float64), first_row)
 
 
 def _as_numbers(column: Column, name: str) -> Array:

@@ -1,0 +1,3 @@
+from boost._utils.typing import Array
+
+def checksum(values: Array, first_row: int) -> int: ...
