@@ -34,7 +34,7 @@ foreach folder, names : {
     'sparse_block', 'subtraction'],
   'boost/_core/losses': ['concordance', 'gradients', 'leaf_solvers', 'ranking'],
   'boost/_core/serving': ['predict', 'shap', 'sparse_rows', 'sweep', 'walk'],
-  'boost/_core/trees': ['feature_sampler', 'grower', 'leaves', 'probe', 'split'],
+  'boost/_core/trees': ['feature_sampler', 'grower', 'leaves', 'level_rules', 'probe', 'split'],
 }
   foreach name : names
     py.extension_module(name, folder / name + '.pyx', subdir: folder, kwargs: extension)

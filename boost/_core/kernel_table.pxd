@@ -1,7 +1,7 @@
 """The table of vectorised loops, and the structures that they take."""
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
-from boost._core.types cimport Interval, Penalty, Sums
+from boost._core.types cimport CodeSet, Interval, Penalty, Sums
 
 cdef enum:
     # A loss's formula takes at most this many rows.
@@ -66,8 +66,9 @@ cdef struct RankedQuery:
     float* gradient
     float* hessian
 
-# Rows in `slot` move to `new_slot` if their byte in a lane, plus `shift`, exceeds `cut`.
+# Rows in `slot` move to `new_slot` if their byte in a lane, plus `shift`, exceeds `cut`, or else is in `members`.
 cdef struct Sweep:
+    const CodeSet* members  # NULL for a cut
     int32_t lane_start
     uint8_t slot
     uint8_t shift
@@ -89,6 +90,7 @@ ctypedef void (*RowFormula)(const double* y, const double* raw, Py_ssize_t n, do
 # The loops in simd/, as compiled for one CPU level. All levels give the same bits.
 cdef struct Kernels:
     int vector_bytes
+    bint has_shuffle  # without which testing a code against a set is not vectorised
     RowFormula squared_error
     RowFormula logistic
     RowFormula tweedie
@@ -104,6 +106,7 @@ cdef struct Kernels:
                  Sums* total) noexcept nogil
     int64_t (*round_words)(const float* values, Py_ssize_t n, double scale, bint positive,
                            int64_t* words) noexcept nogil
+    int64_t (*sum_squares)(const float* values, Py_ssize_t n, double scale) noexcept nogil
     void (*sum_by_node)(const float* gradient, const float* hessian, const int32_t* nodes, Py_ssize_t n,
                         Sums scale, int64_t* cells) noexcept nogil
     void (*cumulate_packed)(int64_t* cells, int n, Sums unit, bint add, double* gradient,
@@ -113,6 +116,8 @@ cdef struct Kernels:
     double (*evaluate_cuts)(const double* gradient, const double* hessian, const double* count, int n,
                             const CutRules* rules, double* gains) noexcept nogil
     Range (*find_between)(const double* rising, int n, double low, double high) noexcept nogil
+    void (*rank)(const int32_t* keys, int n, uint8_t* order) noexcept nogil
+    void (*flag_members)(const CodeSet* members, uint16_t* codes, Py_ssize_t n) noexcept nogil
     Py_ssize_t (*divide)(const uint16_t* codes, const uint16_t* rows, Py_ssize_t n, uint16_t first_right,
                          uint16_t n_right, uint16_t* front, uint16_t* back) noexcept nogil
     void (*transpose)(const char* data, bint single, Py_ssize_t stride, const Py_ssize_t* rows, Py_ssize_t start,

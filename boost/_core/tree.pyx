@@ -3,24 +3,30 @@ import numpy as np
 
 cimport cython
 from libc.math cimport INFINITY
+from libc.stdint cimport uint32_t
 from libc.string cimport memcpy
 
-from boost._core.types cimport LEAF, Interval, Penalty, divide_bounds, newton_step
+from boost._core.types cimport LEAF, SET_WORDS, Interval, Penalty, divide_bounds, newton_step
 
 NODE = np.dtype(
-    [("feature", "i4"), ("cut", "i4"), ("left", "i4"), ("missing_left", "i2"), ("direction", "i2"), ("gain", "f8")])
+    [("feature", "i4"), ("cut", "i4"), ("left", "i4"), ("missing_left", "i1"), ("on_set", "i1"), ("direction", "i1"),
+     ("gain", "f8")], align=True)
 
 
 @cython.final
 cdef class Tree:
     """`cover` has the weight of the rows in each leaf. Cover and values start at 0."""
 
-    cdef int hold(self, const Node* nodes, int n_nodes, int n_outputs) except -1:
-        self.n_nodes, self.n_outputs, self.storage = n_nodes, n_outputs, Buffer()
-        self.nodes = <Node*>self.storage.reserve(n_nodes * (sizeof(Node) + (1 + <size_t>n_outputs) * sizeof(double)))
-        self.cover = <double*>(self.nodes + n_nodes)
+    cdef int hold(self, const Node* nodes, int n_nodes, const CodeSet* sets, int n_sets, int n_outputs) except -1:
+        self.n_nodes, self.n_sets, self.n_outputs, self.storage = n_nodes, n_sets, n_outputs, Buffer()
+        self.nodes = <Node*>self.storage.reserve(
+            n_nodes * (sizeof(Node) + (1 + <size_t>n_outputs) * sizeof(double)) + n_sets * sizeof(CodeSet))
+        self.sets = <CodeSet*>(self.nodes + n_nodes)
+        self.cover = <double*>(self.sets + n_sets)
         self.values = self.cover + n_nodes
         memcpy(self.nodes, nodes, n_nodes * sizeof(Node))
+        if n_sets:
+            memcpy(self.sets, sets, n_sets * sizeof(CodeSet))
         return 0
 
     def add_cover(self, const double[:] weights):
@@ -61,16 +67,17 @@ cdef class Tree:
 
 
 def as_arrays(list trees):
-    """The nodes of some trees with equally many outputs, every node's cover, and the leaves' values in turn.
+    """The nodes of some trees with equally many outputs, every node's cover, the leaves' values, and the sets.
 
     Nodes are renumbered breadth first, so the order in which a learner happened to split them leaves no trace.
     """
     cdef Tree tree
     cdef Py_ssize_t n_nodes = sum([tree.n_nodes for tree in trees]), first = 0, n_values = 0, new, old, output
-    cdef Py_ssize_t n_numbered, largest = max([tree.n_nodes for tree in trees])
+    cdef Py_ssize_t n_numbered, n_sets = 0, largest = max([tree.n_nodes for tree in trees])
     cdef Node[::1] nodes = np.empty(n_nodes, NODE)
     cdef double[::1] cover = np.empty(n_nodes), old_cover = np.empty(largest)
     cdef double[::1] values = np.empty((n_nodes + len(trees)) // 2 * (<Tree>trees[0]).n_outputs)
+    cdef uint32_t[:, ::1] sets = np.empty((sum([tree.n_sets for tree in trees]), SET_WORDS), np.uint32)
     cdef int[::1] old_numbers = np.zeros(largest, np.intc)
     cdef Node* node
     for tree in trees:
@@ -88,8 +95,12 @@ def as_arrays(list trees):
                 old_numbers[n_numbered], old_numbers[n_numbered + 1] = node.left, node.left + 1
                 node.left = n_numbered
                 n_numbered += 2
+            if node.on_set:
+                memcpy(&sets[n_sets, 0], &tree.sets[node.cut], sizeof(CodeSet))
+                node.cut = 0
+                n_sets += 1
         first += tree.n_nodes
-    return nodes.base, cover.base, values.base
+    return nodes.base, cover.base, values.base, sets.base
 
 
 cdef void sum_upward(Tree tree, double* amounts, int width) noexcept:

@@ -1,6 +1,6 @@
 """The plain structures that the engine's stages pass to each other, and the formulas of a Newton leaf."""
 from libc.math cimport fabs
-from libc.stdint cimport int16_t, int32_t, uint8_t, uint16_t
+from libc.stdint cimport int8_t, int32_t, uint8_t, uint16_t, uint32_t
 
 ctypedef fused bin_t:
     uint8_t
@@ -10,20 +10,27 @@ cdef enum:
     LEAF = -1
     # Histograms are padded to whole vectors of this many cells.
     LANES = 8
+    SET_WORDS = 8
 
 cdef struct Sums:
     double gradient
     double hessian
     double count
 
-# A node of a growing tree. Bins up to `cut` go to `left`, the others to `left + 1`.
+# A bit for each value of a byte.
+cdef struct CodeSet:
+    uint32_t words[SET_WORDS]
+
+# A node of a growing tree. Bins up to `cut` go to `left`, the others to `left + 1`. If the split is `on_set`,
+# `cut` numbers one of the tree's CodeSets instead, which has the codes that go left, the missing code included.
 # Children follow their parent in the array. `tree.NODE` is the same layout for NumPy.
 cdef struct Node:
     int32_t feature
     int32_t cut
     int32_t left
-    int16_t missing_left
-    int16_t direction  # of a monotone constraint on the feature
+    int8_t missing_left
+    int8_t on_set
+    int8_t direction  # of a monotone constraint on the feature
     double gain
 
 # One feature's histogram in one node. The sums are cumulative: cell i covers the bins up to and
@@ -42,6 +49,10 @@ cdef struct Penalty:
 cdef struct Interval:
     double lower
     double upper
+
+
+cdef inline bint contains(const CodeSet* codes, uint32_t code) noexcept nogil:
+    return codes.words[code >> 5] >> (code & 31) & 1
 
 
 cdef inline int padded(int n_cells) noexcept nogil:

@@ -32,8 +32,8 @@ class DenseMatrix:
         first = self.arrays[0]
         return first[rows] if first.ndim == 2 else np.array([array[rows] for array in self.arrays]).T
 
-    def with_column(self, values: Array) -> "DenseMatrix":
-        return DenseMatrix([*self.columns(), values])
+    def with_columns(self, added: list[Array]) -> "DenseMatrix":
+        return DenseMatrix([*self.columns(), *added])
 
     def take(self, rows: Indices) -> "DenseMatrix":
         return DenseMatrix([array[rows] for array in self.arrays])
@@ -89,8 +89,8 @@ class StreamedMatrix:
         assert array is not None, "only columns of plain numbers are streamed"
         return array
 
-    def with_column(self, values: Array) -> "StreamedMatrix":
-        return StreamedMatrix([*self.held, values], self.n_rows, self.read)
+    def with_columns(self, added: list[Array]) -> "StreamedMatrix":
+        return StreamedMatrix([*self.held, *added], self.n_rows, self.read)
 
 
 Matrix: TypeAlias = DenseMatrix | SparseMatrix | StreamedMatrix

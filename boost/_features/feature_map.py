@@ -1,7 +1,7 @@
 """What the trees split on, and how it is computed from the input columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from boost._core.bins.binning import read_columns
 from boost._core.bins.columns import Columns
 from boost._core.bins.transforms import Operation, Transforms
+from boost._data.columns.types import FIRST_LEVEL
 from boost._data.matrix import DenseMatrix
 from boost._utils.arrays import frozen, starts_of, stretches
 from boost._utils.typing import Array, Floats, Indices
@@ -28,7 +29,9 @@ class FeatureMap:
     """Feature f is `operation[f]` applied to the next `n_sources[f]` input columns of `sources`.
 
     A LOOKUP takes its sources' category codes through the next table in `tables`. The table has an axis for each
-    source, whose length is in `n_codes`. Other operations have a single source, with an `n_codes` of 0.
+    source, whose length is in `n_codes`. A MATCH is a LOOKUP in one column of numbers: its table is followed by the
+    sorted numbers that its levels stand for, and `n_codes` counts both. Other operations have a single source, with an
+    `n_codes` of 0.
 
     Whatever is reported about a feature goes to its *source set*, and is then shared equally among that set's
     columns. The set of one column has that column's number, and sets of several follow the highest source.
@@ -63,6 +66,12 @@ class FeatureMap:
         )
 
     @classmethod
+    def matches(cls, column: int, numbers: Floats, tables: Floats) -> "FeatureMap":
+        """As `lookups`, for a column whose levels are these sorted numbers."""
+        with_numbers = np.column_stack([tables, np.tile(numbers, (len(tables), 1))])
+        return replace(cls.lookups([column], with_numbers), operation=np.full(len(tables), Operation.MATCH))
+
+    @classmethod
     def join(cls, parts: Sequence["FeatureMap"]) -> "FeatureMap":
         return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in FEATURE_ARRAYS))
 
@@ -93,7 +102,13 @@ class FeatureMap:
         return list(self.sources[self.source_start[feature] : self.source_start[feature + 1]].tolist())
 
     def table(self, feature: int) -> Floats:
-        return self.tables[self.table_start[feature] : self.table_start[feature + 1]]
+        return self.tables[self.table_start[feature] : self.table_start[feature + 1] - len(self.numbers(feature))]
+
+    def numbers(self, feature: int) -> Floats:
+        """What the levels of a MATCH stand for; nothing for another operation."""
+        start, end = self.table_start[feature : feature + 2]
+        n_numbers = (end - start - FIRST_LEVEL) // 2 if self.operation[feature] == Operation.MATCH else 0
+        return self.tables[end - n_numbers : end]
 
     @cached_property
     def joint_sets(self) -> dict[tuple[int, ...], int]:
@@ -145,9 +160,9 @@ class FeatureMap:
         """The used features without repeats and in order of first source, and the new number of each used one."""
         variants: dict[tuple[bytes, ...], int] = {}
         variant = np.zeros(len(self), np.intp)
-        for feature in used[self.operation[used] == Operation.LOOKUP].tolist():
+        for feature in used[self._has_table[used]].tolist():
             positions = slice(*self.source_start[feature : feature + 2])
-            content = self.sources[positions], self.n_codes[positions], self.table(feature)
+            content = self.sources[positions], self.n_codes[positions], self.table(feature), self.numbers(feature)
             variant[feature] = variants.setdefault(tuple(array.tobytes() for array in content), len(variants))
         keys = np.column_stack([self.sources[self.source_start[used]], self.operation[used], variant[used]])
         _, first, inverse = np.unique(keys, axis=0, return_index=True, return_inverse=True)
@@ -165,12 +180,16 @@ class FeatureMap:
             and self.sources.shape == self.n_codes.shape == (self.source_start[-1],)
             and np.all((self.sources >= 0) & (self.sources < n_columns))
             and np.all(np.diff(self.sources[self.source_start[:-1]]) >= 0)
-            and np.all(np.where(is_lookup.repeat(self.n_sources), self.n_codes >= 2, self.n_codes == 0))
+            and np.all(np.where(self._has_table.repeat(self.n_sources), self.n_codes >= 2, self.n_codes == 0))
             and np.all(np.multiply.reduceat(self.n_codes, self.source_start[:-1], dtype=float) <= MAX_TABLE_SIZE)
             and self.tables.shape == (self.table_start[-1],)
         )
         if not valid:
             raise ValueError("the features are invalid: an index is out of range")
+
+    @cached_property
+    def _has_table(self) -> Array:
+        return (self.operation == Operation.LOOKUP) | (self.operation == Operation.MATCH)
 
     @cached_property
     def _n_single_sets(self) -> int:

@@ -1,6 +1,6 @@
 """Make the features and the bins of each set of rows that a fit trains on, once for all its boosters."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -17,12 +17,14 @@ from boost._features.bin_mapper import BinMapper
 from boost._features.binning import BinnedRows, BinningRequest, RowSet, bin_all_rows, bin_row_sets
 from boost._features.calendar import calendar_features
 from boost._features.feature_map import FeatureMap
-from boost._features.target_encoding import encode_categories, random_parts
+from boost._features.target_encoding import random_parts
+from boost._features.categories import CategoryEncoder, Encoding
+from boost._features.levels import LevelColumn, find_level_columns, rank_feature
 from boost._train.context import FitContext
 from boost._train.folds import Fold
 from boost._train.settings import Settings
 from boost._utils.thread_pool import ThreadPool
-from boost._utils.typing import Array, Floats
+from boost._utils.typing import Array, Floats, Indices
 
 HELD_OUT = "cv"
 
@@ -36,7 +38,7 @@ class ValidationRows(NamedTuple):
 class BinnedDataset:
     """All the training rows, or a fold's, ready for any number of boosters. Nothing in it ever changes.
 
-    `features` are as new rows get them. `validation` has the fold's held-out rows or, without a fold, the evaluation
+    `features` are as new rows get them, and `feature_types` says which of them are split into sets. `validation` has the fold's held-out rows or, without a fold, the evaluation
     sets, binned alike. `n_missing` counts each feature's missing values in these rows.
     """
 
@@ -45,10 +47,20 @@ class BinnedDataset:
     rows: RowAggregator
     intercept: Floats
     features: FeatureMap
+    feature_types: Array
     mapper: BinMapper
     layout: Layout
     validation: dict[str, ValidationRows]
     n_missing: Array
+
+
+class _Columns(NamedTuple):
+    """What all sets of rows start from. If there are `levels`, the matrix has each row's part in its `part_column`."""
+
+    matrix: Matrix
+    plain: FeatureMap
+    levels: list[LevelColumn]
+    part_column: int
 
 
 class _Encoded(NamedTuple):
@@ -59,56 +71,64 @@ class _Encoded(NamedTuple):
     rows: RowAggregator
     intercept: Floats
     features: FeatureMap
+    feature_types: Array
     request: BinningRequest
 
 
 def bin_datasets(context: FitContext, folds: Sequence[Fold | None], n_boosters: int) -> list[BinnedDataset]:
     """A data set for each fold, where None stands for all rows. A streamed source is read twice for them all."""
-    matrix, numbers = context.data.dataset.matrix, _number_features(context)
-    if _categories(context) and not isinstance(matrix, SparseMatrix):
-        matrix = matrix.with_column(random_parts(context.target, context.seed))
+    columns = _prepare_columns(context)
+    matrix = columns.matrix
     # In memory nothing is gained by binning sets together, and one at a time takes less working memory.
     groups = [list(folds)] if isinstance(matrix, StreamedMatrix) else [[fold] for fold in folds]
     at_once, threads = context.share_threads(len(groups))
-    bin_group = partial(_bin_together, context, matrix, numbers, threads, context.share_threads(n_boosters)[1])
+    bin_group = partial(_bin_together, context, columns, threads, context.share_threads(n_boosters)[1])
     with ThreadPool(at_once) as pool:
         return [dataset for group in pool.map(bin_group, groups) for dataset in group]
 
 
 def _bin_together(
     context: FitContext,
-    matrix: Matrix,
-    numbers: FeatureMap,
+    columns: _Columns,
     threads: int,
     booster_threads: int,
     folds: list[Fold | None],
 ) -> list[BinnedDataset]:
-    sets = [_encode(context, matrix, numbers, fold, threads) for fold in folds]
-    max_bin = context.params.max_bin or Settings.max_bin
-    binned = bin_row_sets(matrix, [encoded.request for encoded in sets], max_bin, threads, context.communicator)
+    sets = [_encode(context, columns, fold, threads) for fold in folds]
+    requests = [encoded.request for encoded in sets]
+    binned = bin_row_sets(columns.matrix, requests, _max_bin(context), threads, context.communicator)
     # Popping frees each set's codes as soon as its layout no longer needs them.
     return [_laid_out(context, encoded, binned.pop(0), booster_threads) for encoded in sets]
 
 
-def _encode(context: FitContext, matrix: Matrix, numbers: FeatureMap, fold: Fold | None, threads: int) -> _Encoded:
+def _encode(context: FitContext, columns: _Columns, fold: Fold | None, threads: int) -> _Encoded:
     train = None if fold is None else fold.train
     target = context.target if train is None else context.target.take(train)
     rows = context.aggregator(target)
     intercept = context.loss.intercept(target, rows) if context.intercept is None else context.intercept
-    features = for_training = numbers
-    if (categories := _categories(context)) and not isinstance(matrix, SparseMatrix):
+    encoding = Encoding.of(columns.plain)
+    if columns.levels:
         weight = None if target.weight is None else target.weight.astype(np.float32)
         derivatives = Derivatives(context.loss.n_outputs, len(target), weight, threads)
         context.loss.differentiator(target, rows, threads)(intercept[:, None] + target.offsets, derivatives)
         derivatives.finish()
-        part_column, at_start = context.data.schema.n_columns, (derivatives.gradient, derivatives.hessian)
-        encodings = encode_categories(matrix, categories, part_column, train, at_start, context.communicator)
-        features = FeatureMap.join([numbers, *(encoding.for_new_rows for encoding in encodings)])
-        for_training = FeatureMap.join([numbers, *(encoding.for_training for encoding in encodings)])
-    held_out = None if fold is None else RowSet(features, fold.held_out)
-    return _Encoded(
-        fold, target, rows, intercept, features, BinningRequest(RowSet(for_training, train, target.ids), held_out)
+        encoding = Encoding.join([encoding, *_encode_levels(context, columns, train, derivatives)])
+    features, for_training, feature_types = encoding
+    request = BinningRequest(
+        RowSet(for_training, train, target.ids), None if fold is None else RowSet(features, fold.held_out)
     )
+    return _Encoded(fold, target, rows, intercept, features, feature_types, request)
+
+
+def _encode_levels(
+    context: FitContext, columns: _Columns, rows: Indices | None, derivatives: Derivatives
+) -> Iterator[Encoding]:
+    matrix, chosen = columns.matrix, slice(None) if rows is None else rows
+    assert not isinstance(matrix, SparseMatrix)
+    parts, at_start = matrix.column(columns.part_column)[chosen], (derivatives.gradient, derivatives.hessian)
+    encoder = CategoryEncoder(parts, columns.part_column, at_start, _max_bin(context), context.communicator)
+    for levels in columns.levels:
+        yield from encoder.encode(levels, matrix.column(levels.code_column)[chosen])
 
 
 def _laid_out(context: FitContext, encoded: _Encoded, binned: BinnedRows, threads: int) -> BinnedDataset:
@@ -128,6 +148,7 @@ def _laid_out(context: FitContext, encoded: _Encoded, binned: BinnedRows, thread
         rows=encoded.rows,
         intercept=encoded.intercept,
         features=encoded.features,
+        feature_types=encoded.feature_types,
         mapper=binned.mapper,
         layout=layout,
         validation=validation,
@@ -135,17 +156,23 @@ def _laid_out(context: FitContext, encoded: _Encoded, binned: BinnedRows, thread
     )
 
 
-def _categories(context: FitContext) -> dict[int, Category]:
-    return {column: of for column, of in context.data.schema.types.items() if isinstance(of, Category)}
+def _max_bin(context: FitContext) -> int:
+    return context.params.max_bin or Settings.max_bin
 
 
-def _number_features(context: FitContext) -> FeatureMap:
-    """The features that no target enters: every column but the categories as it is, and dates' calendar parts."""
+def _prepare_columns(context: FitContext) -> _Columns:
+    """The plain features are those that no target enters: numbers as they are, calendar parts, and ranks."""
     schema, matrix = context.data.schema, context.data.dataset.matrix
-    parts = [FeatureMap.plain(np.delete(np.arange(schema.n_columns), list(_categories(context))))]
-    for column, column_type in schema.types.items():
-        # Calendar parts go up and down, so a monotone date has none.
-        if isinstance(column_type, Datetime) and not context.constraints.directions[column]:
-            assert not isinstance(matrix, SparseMatrix)
-            parts.append(calendar_features(column, matrix.column(column), context.communicator))
-    return FeatureMap.join(parts)
+    categories = {column: of for column, of in schema.types.items() if isinstance(of, Category)}
+    plain = [FeatureMap.plain(np.delete(np.arange(schema.n_columns), list(categories)))]
+    if isinstance(matrix, SparseMatrix):
+        return _Columns(matrix, plain[0], [], schema.n_columns)
+    plain += [rank_feature(column, category) for column, category in categories.items() if category.ordered]
+    # Calendar parts and levels go up and down, so a monotone column has none.
+    free = {column: of for column, of in schema.types.items() if not context.constraints.directions[column]}
+    dates = [column for column, column_type in free.items() if isinstance(column_type, Datetime)]
+    plain += [calendar_features(column, matrix.column(column), context.communicator) for column in dates]
+    levels, codes = find_level_columns(matrix, schema.n_columns, free, context.communicator)
+    if levels:
+        matrix = matrix.with_columns([*codes, random_parts(context.target, context.seed)])
+    return _Columns(matrix, FeatureMap.join(plain), levels, schema.n_columns + len(codes))

@@ -9,6 +9,7 @@ from boost._train.binned import BinnedDataset
 from boost._train.context import FitContext
 from boost._train.learner import CpuTreeLearner, TreeLearner
 from boost._train.settings import Settings
+from boost._utils.typing import Array
 
 
 class Booster:
@@ -38,22 +39,32 @@ class Booster:
         context, weight_unit = self.context, self.context.data.weight_scale.divisor
         trees = self.trees[: n_rounds * len(self.outputs_of_trees)]
         round_, output = np.divmod(np.arange(len(trees)), len(self.outputs_of_trees))
-        nodes, cover, values = as_arrays(trees)
+        nodes, cover, values, sets = as_arrays(trees)
         if not np.isfinite(values).all():
             raise ValueError("the fit diverged, leaving leaves that are not finite; lower learning_rate")
         thresholds = self.dataset.mapper.thresholds(nodes["feature"], nodes["cut"])
+        on_set = nodes["on_set"].astype(bool)
+        n_bins = self.dataset.mapper.n_bins[nodes["feature"][on_set]]
+        n_words = np.zeros(len(nodes), np.int32)
+        n_words[on_set], words = _trimmed(sets, n_bins)
         return Forest(
             n_outputs=context.loss.n_outputs,
             feature=nodes["feature"],
-            threshold=np.where(nodes["feature"] == LEAF, 0, thresholds),
+            threshold=np.where((nodes["feature"] == LEAF) | on_set, 0, thresholds),
             left=nodes["left"],
             missing_left=nodes["missing_left"],
             gain=nodes["gain"] * weight_unit,
             cover=context.communicator.sum(cover) * weight_unit,
-            n_words=np.zeros(len(nodes), np.int32),
+            n_words=n_words,
             tree_size=np.array([tree.n_nodes for tree in trees]),
             tree_output=output if len(self.outputs_of_trees[0]) == 1 else np.full(len(trees), VECTOR),
             tree_round=context.first_round + round_,
             values=values * share,
-            words=np.empty(0, np.uint32),
+            words=words,
         )
+
+
+def _trimmed(sets: Array, n_bins: Array) -> tuple[Array, Array]:
+    """How many words each set needs for its feature's bins, and those words, without the bits of other codes."""
+    n_bits = np.clip(n_bins[:, None] - 32 * np.arange(sets.shape[1]), 0, 32)
+    return np.count_nonzero(n_bits, axis=1), (sets & (1 << n_bits) - 1)[n_bits > 0]

@@ -55,8 +55,11 @@ def _directions(wanted: Mapping[Any, int] | Collection[int] | None, schema: Sche
         column = schema.find(key, "monotone_constraints")
         if direction not in (-1, 0, 1):
             raise ValueError(f"monotone_constraints must be -1, 0 or 1, but is {direction!r} for column {key!r}")
-        if direction and isinstance(schema.type_of(column), Category):
-            raise ValueError(f"monotone_constraints has column {key!r}, whose categories have no order")
+        if direction and isinstance(column_type := schema.type_of(column), Category) and not column_type.ordered:
+            raise ValueError(
+                f"monotone_constraints has column {key!r}, whose categories have no order; give it as an ordered "
+                "categorical, or as numbers"
+            )
         directions[column] = direction
     return directions
 

@@ -11,6 +11,7 @@ from boost._core.tree import Tree
 from boost._core.trees.feature_sampler import FeatureSampler
 from boost._core.trees.grower import Grower, derive_key
 from boost._core.trees.leaves import RowLeaves
+from boost._core.trees.level_rules import LevelRules
 from boost._core.trees.split import SplitFinder
 from boost._data.arguments import require
 from boost._data.target import Target
@@ -62,7 +63,8 @@ class CpuTreeLearner:
         if self.communicator.size > 1:
             self.histograms.distribute(self.communicator.sum)
         allowed = context.constraints.of_features(dataset.features)
-        finder = SplitFinder(self.histograms, layout.n_bins, allowed.directions, settings, threads)
+        self.levels = LevelRules(dataset.feature_types, dataset.rows.n_rows * settings.subsample)
+        finder = SplitFinder(self.histograms, layout.n_bins, self.levels, allowed.directions, settings, threads)
         is_usable = allowed.is_usable & (layout.n_codes > 1)
         sampler = FeatureSampler(is_usable, dataset.features.source_set, allowed.groups, settings)
         # Splits for vector leaves are chosen along a random direction, whose steps no bound applies to.
@@ -105,7 +107,7 @@ class CpuTreeLearner:
     def _load_derivatives(self, key: int, outputs: range) -> None:
         """Give the histograms the derivatives that choose the splits of a tree for these outputs."""
         if len(outputs) == 1 and self.settings.method != "friedman":
-            self.histograms.load(self.derivatives, outputs.start)
+            self._load(self.derivatives, outputs.start)
             return
         projected, direction = self._projected, _random_direction(key, len(outputs))
         chosen = slice(outputs.start, outputs.stop)
@@ -115,7 +117,12 @@ class CpuTreeLearner:
             self._set_unit_hessians(projected)
         projected.measure()
         self._share_magnitudes(projected)
-        self.histograms.load(projected, 0)
+        self._load(projected, 0)
+
+    def _load(self, derivatives: Derivatives, output: int) -> None:
+        self.histograms.load(derivatives, output)
+        if self.levels.has_sets:
+            self.levels.sum_squares = self.communicator.sum(derivatives.sum_squares(output))
 
     def _set_leaf_values(self, tree: Tree, outputs: range) -> None:
         settings, training = self.settings, self.training

@@ -10,6 +10,7 @@ cpdef enum Operation:
     DAY_OF_MONTH = 4
     DAY_OF_YEAR = 5
     ZERO_AS_MISSING = 6
+    MATCH = 7
 
 
 @cython.final

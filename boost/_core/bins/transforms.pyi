@@ -9,6 +9,7 @@ class Operation(IntEnum):
     DAY_OF_MONTH = 4
     DAY_OF_YEAR = 5
     ZERO_AS_MISSING = 6
+    MATCH = 7
 
 class Transforms:
     def __init__(self, features: Any) -> None: ...

@@ -1,12 +1,12 @@
 """Compute features from input columns, in the same way for training and for prediction."""
 cimport cython
-from libc.math cimport NAN, fabs, floor
+from libc.math cimport NAN, fabs, floor, isnan
 
 cdef double DAY = 86400
 cdef double LIGHTGBM_ZERO = 1.0000000180025095e-35
 
 cdef enum:
-    UNSEEN = 1
+    MISSING, UNSEEN, FIRST_LEVEL
 
 
 @cython.final
@@ -37,12 +37,17 @@ cdef class Transforms:
         cdef int operation = self.operation[feature]
         cdef const double* table
         cdef double size
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, n_numbers
         if operation == LOOKUP:
             table = &self.tables[self.table_start[feature]]
             size = self.table_start[feature + 1] - self.table_start[feature]
             for i in range(n):
                 values[i] = table[<Py_ssize_t>values[i] if 0 <= values[i] < size else UNSEEN]
+        elif operation == MATCH:
+            table = &self.tables[self.table_start[feature]]
+            n_numbers = (self.table_start[feature + 1] - self.table_start[feature] - FIRST_LEVEL) // 2
+            for i in range(n):
+                values[i] = table[matching_code(values[i], table + FIRST_LEVEL + n_numbers, n_numbers)]
         elif operation == ZERO_AS_MISSING:
             for i in range(n):
                 values[i] = NAN if fabs(values[i]) <= LIGHTGBM_ZERO else values[i]
@@ -54,6 +59,18 @@ cdef class Transforms:
 cdef inline double known_code(double code, double n_codes) noexcept nogil:
     """A model that was trained further has levels that its older tables lack."""
     return code if (code >= 0) & (code < n_codes) else <double>UNSEEN  # `&` has no branch, so it vectorises
+
+
+cdef inline Py_ssize_t matching_code(double value, const double* numbers, Py_ssize_t n) noexcept nogil:
+    """A binary search without branches, among sorted numbers that have the codes from FIRST_LEVEL on."""
+    cdef Py_ssize_t half, place = 0
+    while n > 1:
+        half = n // 2
+        place += half * (numbers[place + half] <= value)
+        n -= half
+    if n and numbers[place] == value:
+        return FIRST_LEVEL + place
+    return MISSING if isnan(value) else UNSEEN
 
 
 cdef inline double calendar_part(double seconds, int part) noexcept nogil:

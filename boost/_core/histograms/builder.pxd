@@ -1,6 +1,6 @@
 from libc.stdint cimport uint8_t
 
-from boost._core.types cimport FeatureSums, Node, Sums
+from boost._core.types cimport CodeSet, FeatureSums, Node, Sums
 
 # Sibling nodes whose histograms are wanted. The root has neither parent nor sibling, which are -1.
 cdef struct Siblings:
@@ -26,7 +26,8 @@ cdef class HistogramBuilder:
     cdef int batch_size
 
     cdef int start_tree(self, double regulariser, Sums* total) except -1 nogil
-    cdef int prepare(self, const Node* nodes, int n_nodes, const Siblings* pairs, int n_pairs) except -1 nogil
+    cdef int prepare(self, const Node* nodes, int n_nodes, const CodeSet* sets, const Siblings* pairs,
+                     int n_pairs) except -1 nogil
     cdef double cost(self, int pair) noexcept nogil
     cdef void visit(self, int pair, int block, int thread, const Visitor* visitors) noexcept nogil
     cdef void release(self, int node) noexcept nogil

@@ -17,7 +17,8 @@ cdef class HistogramBuilder:
         with gil:
             raise NotImplementedError
 
-    cdef int prepare(self, const Node* nodes, int n_nodes, const Siblings* pairs, int n_pairs) except -1 nogil:
+    cdef int prepare(self, const Node* nodes, int n_nodes, const CodeSet* sets, const Siblings* pairs,
+                     int n_pairs) except -1 nogil:
         """Divide each parent's rows between its children, and get ready to `visit` these pairs."""
         with gil:
             raise NotImplementedError

@@ -9,7 +9,7 @@ from boost._core.histograms.quantized cimport ROWS_PER_FLUSH, Units, choose_unit
 from boost._core.histograms.subtraction cimport BuildPlan
 from boost._core.kernels cimport simd
 from boost._core.parallel cimport run_tasks
-from boost._core.types cimport Node, Sums
+from boost._core.types cimport CodeSet, Node, Sums
 
 
 cdef class CpuBuilder(SubtractingBuilder):
@@ -47,9 +47,10 @@ cdef class CpuBuilder(SubtractingBuilder):
                     np.array([total.gradient, total.hessian, total.count]))
         return 0
 
-    cdef int prepare(self, const Node* nodes, int n_nodes, const Siblings* pairs, int n_pairs) except -1 nogil:
+    cdef int prepare(self, const Node* nodes, int n_nodes, const CodeSet* sets, const Siblings* pairs,
+                     int n_pairs) except -1 nogil:
         if pairs[0].parent >= 0:
-            self.partition.divide(nodes, n_nodes, pairs, n_pairs)
+            self.partition.divide(nodes, n_nodes, sets, pairs, n_pairs)
         self.plan(pairs, n_pairs, n_nodes)
         self.choose_children()
         self.assign_memory()

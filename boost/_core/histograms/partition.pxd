@@ -5,7 +5,7 @@ from boost._core.buffer cimport Buffer
 from boost._core.histograms.builder cimport Siblings
 from boost._core.histograms.codes cimport Codes
 from boost._core.tree cimport Tree
-from boost._core.types cimport Node
+from boost._core.types cimport CodeSet, Node
 
 # A node's rows within one chunk: a stretch of that chunk's `order`.
 cdef struct Span:
@@ -37,8 +37,9 @@ cdef class Partition:
     cdef int reserve(self, Py_ssize_t n_nodes) except -1 nogil
     cdef int start(self, const float* hessian) except -1 nogil
     cdef void sample_chunk(self, const float* hessian, Py_ssize_t chunk) noexcept nogil
-    cdef int divide(self, const Node* nodes, int n_nodes, const Siblings* pairs, int n_pairs) except -1 nogil
-    cdef void divide_span(self, const Node* nodes, int node, Py_ssize_t chunk, bint to_leaves,
+    cdef int divide(self, const Node* nodes, int n_nodes, const CodeSet* sets, const Siblings* pairs,
+                    int n_pairs) except -1 nogil
+    cdef void divide_span(self, const Node* nodes, const CodeSet* sets, int node, Py_ssize_t chunk, bint to_leaves,
                           int thread) noexcept nogil
     cdef void route_chunk(self, Tree tree, Py_ssize_t chunk, int thread) noexcept nogil
     cdef void route_spans(self, Tree tree, Py_ssize_t chunk, bint resume, int64_t* counts, int thread) noexcept nogil

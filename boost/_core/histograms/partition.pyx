@@ -8,7 +8,7 @@ from boost._core.buffer cimport start_of
 from boost._core.histograms.codes cimport Window
 from boost._core.kernels cimport simd
 from boost._core.parallel cimport ceil_div, run_pass, run_tasks
-from boost._core.types cimport LEAF, bin_t
+from boost._core.types cimport LEAF, bin_t, contains
 
 cdef enum:
     MAX_CHUNK_ROWS = 65536
@@ -16,9 +16,11 @@ cdef enum:
     MIN_ROWS_PER_THREAD = 1024
     COUNTS_PER_CACHE_LINE = 8
 
+# The codes that go right are a range or, if `left_set` is not NULL, all that it lacks.
 cdef struct Side:
     uint16_t first_code
     uint16_t n_codes
+    const CodeSet* left_set
     int32_t left_child
 
 cdef struct SamplingPass:
@@ -28,6 +30,7 @@ cdef struct SamplingPass:
 cdef struct DividingPass:
     void* partition
     const Node* nodes
+    const CodeSet* sets
     const Siblings* pairs
     int n_pairs
 
@@ -108,10 +111,11 @@ cdef class Partition:
             n_sampled += hessian[first + row] > 0
         self.n_sampled[chunk] = n_sampled
 
-    cdef int divide(self, const Node* nodes, int n_nodes, const Siblings* pairs, int n_pairs) except -1 nogil:
+    cdef int divide(self, const Node* nodes, int n_nodes, const CodeSet* sets, const Siblings* pairs,
+                    int n_pairs) except -1 nogil:
         """Divide the sampled rows of each pair's parent."""
         cdef Py_ssize_t pair, n_rows = 0
-        cdef DividingPass arguments = DividingPass(<void*>self, nodes, pairs, n_pairs)
+        cdef DividingPass arguments = DividingPass(<void*>self, nodes, sets, pairs, n_pairs)
         self.reserve(n_nodes)
         for pair in range(n_pairs):
             self.divided[pairs[pair].parent] = True
@@ -119,7 +123,7 @@ cdef class Partition:
             self.codes.expect(nodes[pairs[pair].parent].feature, self.count(pairs[pair].parent))
         return run_tasks(divide_chunk, &arguments, self.n_chunks, min(self.threads, n_rows // MIN_ROWS_PER_THREAD))
 
-    cdef void divide_span(self, const Node* nodes, int node, Py_ssize_t chunk, bint to_leaves,
+    cdef void divide_span(self, const Node* nodes, const CodeSet* sets, int node, Py_ssize_t chunk, bint to_leaves,
                           int thread) noexcept nogil:
         """Give a node's rows to its children: as their spans, or with `to_leaves` straight as the rows' leaves."""
         cdef Node split = nodes[node]
@@ -134,7 +138,10 @@ cdef class Partition:
         cdef Window column = self.codes.open(split.feature, first, self.chunk_rows, thread)
         # The missing code follows the last bin, so the codes that go right form one range.
         cdef Side right = Side(
-            split.cut + 1 - column.origin, self.n_bins[split.feature] - split.cut - split.missing_left, split.left)
+            split.cut + 1 - column.origin, self.n_bins[split.feature] - split.cut - split.missing_left,
+            NULL, split.left)
+        if split.on_set:
+            right.left_set = sets + split.cut
         if column.wide:
             n_left = divide_rows(<const uint16_t*>column.codes, column.stride, right, rows, span.count, out, leaves)
         elif column.stride == 1:  # the usual case, which a constant makes quicker
@@ -175,7 +182,7 @@ cdef class Partition:
             left, done = tree.nodes[node].left, resume and self.divided[node]
             to_leaves = not done and tree.nodes[left].feature == LEAF and tree.nodes[left + 1].feature == LEAF
             if not done:
-                self.divide_span(tree.nodes, node, chunk, to_leaves, thread)
+                self.divide_span(tree.nodes, tree.sets, node, chunk, to_leaves, thread)
             for child in range(left, left + 2):
                 if tree.nodes[child].feature == LEAF:
                     counts[child] += spans[child].count
@@ -220,7 +227,7 @@ cdef void divide_chunk(void* context, Py_ssize_t chunk, int thread) noexcept nog
     cdef int pair
     for pair in range(arguments.n_pairs):
         (<Partition>arguments.partition).divide_span(
-            arguments.nodes, arguments.pairs[pair].parent, chunk, False, thread)
+            arguments.nodes, arguments.sets, arguments.pairs[pair].parent, chunk, False, thread)
 
 
 cdef void route_chunk(void* context, Py_ssize_t chunk, int thread) noexcept nogil:
@@ -240,7 +247,10 @@ cdef inline Py_ssize_t divide_rows(const bin_t* column, const Py_ssize_t stride,
     if leaves != NULL:
         for i in range(n):
             row = rows[i]
-            right = <uint16_t>(column[row * stride] - first_right) < n_right
+            if side.left_set == NULL:
+                right = <uint16_t>(column[row * stride] - first_right) < n_right
+            else:
+                right = not contains(side.left_set, column[row * stride])
             leaves[row] = side.left_child + right
             n_left += 1 - right
         return n_left
@@ -249,6 +259,9 @@ cdef inline Py_ssize_t divide_rows(const bin_t* column, const Py_ssize_t stride,
         for i in range(size // 4):
             fetch(column, stride, rows + done + 4 * i, 4, codes + 4 * i)
         fetch(column, stride, rows + done + size // 4 * 4, size % 4, codes + size // 4 * 4)
+        if side.left_set != NULL:
+            simd.flag_members(side.left_set, codes, size)
+            first_right, n_right = 0, 1
         n_left += simd.divide(
             codes, rows + done, size, first_right, n_right, out + n_left, out + n - (done - n_left))
         done += size

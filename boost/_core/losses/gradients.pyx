@@ -5,6 +5,8 @@ cimport cython
 from libc.math cimport isfinite
 from libc.string cimport memset
 
+from boost._core.buffer cimport start_of
+from boost._core.histograms.quantized cimport unit_for
 from boost._core.kernel_table cimport FORMULA_ROWS, RowFormula
 from boost._core.kernels cimport simd
 from boost._core.parallel cimport ceil_div, run_pass
@@ -52,6 +54,12 @@ cdef class Derivatives:
     def measure(self):
         """Fill each row of `magnitudes` with an output's Magnitudes."""
         self.run(FinishingPass(<void*>self, weighs=False, rate=1, key=0))
+
+    def sum_squares(self, Py_ssize_t output):
+        """Of an output's gradients, in 50-bit fixed point so that it can be added to other workers' exactly."""
+        cdef const Magnitudes* magnitudes = self.magnitudes_of(output)
+        cdef double unit = unit_for(magnitudes.max_gradient * magnitudes.sum_gradient, 50)
+        return unit * simd.sum_squares(start_of(self.gradients[output]), self.n_rows, 1 / unit)
 
     cdef int run(self, FinishingPass arguments) except -1:
         cdef Py_ssize_t block, output

@@ -16,7 +16,7 @@ from boost._core.kernel_table cimport SWEPT_ROWS
 from boost._core.parallel cimport ceil_div, run_tasks
 from boost._core.serving.sparse_rows cimport SparseRows
 from boost._core.serving.sweep cimport Sweeper
-from boost._core.serving.walk cimport Walker
+from boost._core.serving.walk cimport TreeHeader, Walker
 
 cdef enum:
     FEW_ROWS = 8
@@ -30,8 +30,9 @@ cdef enum:
     ROWS_WORTH_A_SWEEPER = 1000
     CYCLES_PER_THREAD = 60000
 
-# Cycles: for a level of a walk, for copying a value for it, and for encoding a dense or a sparse value for sweeps.
-cdef double STEP = 3.5, STAGE = 2.5, ENCODE = 3.2, ENCODE_ENTRY = 25
+# Cycles: for a level of a walk without and with sets, for copying a value for it, and for encoding a dense or a
+# sparse value for sweeps.
+cdef double STEP = 3.5, SET_STEP = 6, STAGE = 2.5, ENCODE = 3.2, ENCODE_ENTRY = 25
 
 cdef enum Route:
     DIRECT  # walk the caller's matrix where it lies
@@ -66,8 +67,9 @@ cdef class Predictor:
         self.n_columns = n_columns
         self.walker, self.first_feature = Walker(forest, features.source_set), None
         self.copies_only, self.sweepable = not features.operation.any(), True
-        for tree in range(self.walker.n_trees):
-            self.walk_cycles += STEP * (self.walker.trees[tree].depth + 1)
+        cdef TreeHeader tree
+        for tree in self.walker.trees[:self.walker.n_trees]:
+            self.walk_cycles += (SET_STEP if tree.has_sets else STEP) * (tree.depth + 1)
 
     def scores(self, matrix, n_jobs, Py_ssize_t first_tree, Py_ssize_t end_tree, scores):
         """The intercept, or else `scores` in place, plus the values of a range of trees: (rows, outputs)."""

@@ -158,7 +158,7 @@ cdef class Shapley:
         cdef const double* total
         cdef Py_ssize_t i, n = path.n_padded
         for side in range(2):
-            if step.sign != 0:
+            if not self.walker.has_set(at):
                 simd.agree(x, step.sign, step.threshold, side, n, before.agrees, below.agrees)
             else:
                 for i in range(n):

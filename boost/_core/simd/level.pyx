@@ -8,6 +8,7 @@ include "pairs.pxi"
 include "rows.pxi"
 include "cells.pxi"
 include "divide.pxi"
+include "sets.pxi"
 include "tiles.pxi"
 include "buckets.pxi"
 include "sweep.pxi"
@@ -27,6 +28,7 @@ cdef extern from *:
 
 cdef Kernels table = Kernels(
     vector_bytes=VECTOR_BYTES,
+    has_shuffle=HAS_SHUFFLE,
     squared_error=squared_error,
     logistic=logistic,
     tweedie=tweedie,
@@ -38,11 +40,14 @@ cdef Kernels table = Kernels(
     measure=measure,
     pack=pack,
     round_words=round_words,
+    sum_squares=sum_squares,
     sum_by_node=sum_by_node,
     cumulate_packed=cumulate_packed,
     combine=combine,
     evaluate_cuts=evaluate_cuts,
     find_between=find_between,
+    rank=rank,
+    flag_members=flag_members,
     divide=divide,
     transpose=transpose,
     count_equal=count_equal,

@@ -102,6 +102,14 @@ cdef int64_t round_words(const float* values, Py_ssize_t n, double scale, bint p
     return total
 
 
+cdef int64_t sum_squares(const float* values, Py_ssize_t n, double scale) noexcept nogil:
+    cdef int64_t total = 0
+    cdef Py_ssize_t i
+    for i in range(n):
+        total += nearest_integer(<double>values[i] * values[i] * scale)
+    return total
+
+
 cdef void sum_by_node(const float* gradient, const float* hessian, const int32_t* nodes, Py_ssize_t n,
                       Sums scale, int64_t* cells) noexcept nogil:
     cdef int64_t pairs[2 * SUMMED_ROWS]

@@ -7,7 +7,8 @@ cdef class FeatureSampler:
     cdef readonly bint restricts
     cdef int n_features
     cdef double tree_share, level_share, node_share
-    cdef const int[::1] usable, source_set
+    cdef const int[::1] source_set
+    cdef const int[::1] usable, features, set_start  # the sets with usable features, and those features by set
     cdef int[::1] of_tree, pool
     cdef int n_of_tree
     cdef uint64_t key

@@ -11,14 +11,18 @@ from boost._core.intrinsics cimport mix
 cdef class FeatureSampler:
     """Draws depend on the tree's key and the node's place alone, not on the order of growth.
 
-    `source_set` numbers the set of columns that each feature is made from. `groups` has a row of flags for each
-    group of those sets that may share a path, or is None for no constraint.
+    `source_set` numbers the set of columns that each feature is made from. Those sets are what is drawn, each with
+    all its usable features. `groups` has a row of flags for each group of sets that may share a path, or is None for
+    no constraint.
     """
 
     def __init__(self, usable, source_set, groups, settings):
         self.n_features, self.source_set, self.groups = len(usable), source_set, groups
         self.open_sets = np.empty(0 if groups is None else groups.shape[1], np.uint8)
-        self.usable = np.flatnonzero(usable).astype(np.intc)
+        features = np.flatnonzero(usable)
+        self.features = features[np.argsort(source_set[features], kind="stable")].astype(np.intc)
+        sizes = np.bincount(source_set[features])
+        self.usable, self.set_start = np.flatnonzero(sizes).astype(np.intc), np.r_[0, sizes.cumsum()].astype(np.intc)
         self.of_tree, self.pool = np.empty((2, len(usable)), np.intc)
         self.tree_share, self.level_share = settings.colsample_bytree, settings.colsample_bylevel
         self.node_share = settings.colsample_bynode
@@ -34,7 +38,7 @@ cdef class FeatureSampler:
     cdef void allow(self, uint64_t node_key, const int* path, int depth, uint8_t* allowed) noexcept nogil:
         """Flag the features for a node whose ancestors split on the `depth` features in `path`."""
         cdef int* pool = &self.pool[0]
-        cdef int index
+        cdef int index, place
         memcpy(pool, &self.of_tree[0], self.n_of_tree * sizeof(int))
         cdef int n = draw(pool, self.n_of_tree, self.level_share, mix(self.key, depth + 1))
         if self.groups is not None and depth:
@@ -42,10 +46,11 @@ cdef class FeatureSampler:
         n = draw(pool, n, self.node_share, mix(node_key, 2))
         memset(allowed, 0, self.n_features)
         for index in range(n):
-            allowed[pool[index]] = True
+            for place in range(self.set_start[pool[index]], self.set_start[pool[index] + 1]):
+                allowed[self.features[place]] = True
 
     cdef int keep_interacting(self, const int* path, int depth, int n) noexcept nogil:
-        """Keep, of the pool's first n features, those whose sources share a group with the whole path."""
+        """Keep, of the pool's first n sets, those that share a group with the whole path."""
         cdef int group, index, n_kept = 0
         self.open_sets[:] = False
         for index in range(depth):
@@ -59,7 +64,7 @@ cdef class FeatureSampler:
                     self.open_sets[index] |= self.groups[group, index]
         for index in range(n):
             self.pool[n_kept] = self.pool[index]
-            n_kept += self.open_sets[self.source_set[self.pool[index]]]
+            n_kept += self.open_sets[self.pool[index]]
         return n_kept
 
 

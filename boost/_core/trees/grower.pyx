@@ -10,7 +10,7 @@ from boost._core.intrinsics cimport mix
 from boost._core.tree cimport Tree
 from boost._core.trees.feature_sampler cimport FeatureSampler
 from boost._core.trees.split cimport SplitRequest, Split, SplitFinder
-from boost._core.types cimport LEAF, Interval, Node, Sums, divide_bounds, newton_step
+from boost._core.types cimport LEAF, CodeSet, Interval, Node, Sums, divide_bounds, newton_step
 
 cdef enum:
     # A key's earlier draws go to the node's children and to sampling its features.
@@ -45,14 +45,15 @@ cdef class Grower:
     cdef int max_depth, max_nodes, batch_size
     cdef bint best_first
     cdef double max_step, regulariser
-    cdef Buffer node_storage, state_storage, frontier_storage, path_storage
+    cdef Buffer node_storage, set_storage, state_storage, frontier_storage, path_storage
     cdef Buffer pair_storage, request_storage, allowed_storage
     cdef Node* nodes
+    cdef CodeSet* sets
     cdef NodeState* states
     cdef int* frontier
     cdef Siblings* pairs
     cdef SplitRequest* requests
-    cdef int n_nodes, n_frontier, n_pairs
+    cdef int n_nodes, n_sets, n_frontier, n_pairs
 
     def __init__(self, HistogramBuilder builder, SplitFinder finder, FeatureSampler sampler, settings,
                  bint bounds_steps):
@@ -70,7 +71,7 @@ cdef class Grower:
         self.regulariser = settings.reg_lambda + settings.min_child_weight
         self.node_storage, self.state_storage, self.frontier_storage = Buffer(), Buffer(), Buffer()
         self.path_storage, self.pair_storage, self.request_storage = Buffer(), Buffer(), Buffer()
-        self.allowed_storage = Buffer()
+        self.allowed_storage, self.set_storage = Buffer(), Buffer()
         self.pairs = <Siblings*>self.pair_storage.reserve(self.batch_size * sizeof(Siblings))
         self.requests = <SplitRequest*>self.request_storage.reserve(2 * self.batch_size * sizeof(SplitRequest))
         self.allowed_storage.reserve(2 * <size_t>self.batch_size * sampler.n_features * sampler.restricts)
@@ -83,7 +84,8 @@ cdef class Grower:
         with nogil:
             self.builder.start_tree(self.regulariser, &total)
             self.sampler.start_tree(key)
-            self.n_nodes = self.n_frontier = self.n_pairs = 0
+            self.finder.level_rules.start_tree(key, total)
+            self.n_nodes = self.n_sets = self.n_frontier = self.n_pairs = 0
             self.add_node(-1, key, total, Interval(-self.max_step, self.max_step))
             self.schedule(-1, 0, -1)
             self.search()
@@ -92,7 +94,8 @@ cdef class Grower:
                 self.search()
             while self.n_frontier:
                 self.builder.release(self.pop())
-        tree.hold(self.nodes, self.n_nodes, n_outputs)
+            self.finder.level_rules.finish_tree(self.nodes, self.n_nodes)
+        tree.hold(self.nodes, self.n_nodes, self.sets, self.n_sets, n_outputs)
         return tree
 
     cdef int add_node(self, int parent, uint64_t key, Sums total, Interval bounds) except -1 nogil:
@@ -101,7 +104,7 @@ cdef class Grower:
         self.nodes = <Node*>self.node_storage.reserve(self.n_nodes * sizeof(Node))
         self.states = <NodeState*>self.state_storage.reserve(self.n_nodes * sizeof(NodeState))
         self.frontier = <int*>self.frontier_storage.reserve(self.n_nodes * sizeof(int))
-        self.nodes[node] = Node(LEAF, 0, 0, False, 0, 0)
+        self.nodes[node] = Node(LEAF, 0, 0, False, False, 0, 0)
         cdef NodeState* state = &self.states[node]
         state.parent, state.key, state.total, state.bounds = parent, key, total, bounds
         state.depth = self.states[parent].depth + 1 if parent >= 0 else 0
@@ -118,8 +121,7 @@ cdef class Grower:
             left = state.best.left
             right = Sums(state.total.gradient - left.gradient, state.total.hessian - left.hessian,
                          state.total.count - left.count)
-            self.nodes[node] = Node(state.best.feature, state.best.cut, child, state.best.missing_left,
-                                    self.finder.direction(state.best.feature), state.best.gain)
+            self.set_split(node, &state.best, child)
             divide_bounds(state.bounds, self.nodes[node].direction,
                           newton_step(left.gradient, left.hessian, self.finder.penalty, state.bounds),
                           newton_step(right.gradient, right.hessian, self.finder.penalty, state.bounds), bounds)
@@ -127,6 +129,16 @@ cdef class Grower:
             self.add_node(node, mix(state.key, 1), right, bounds[1])
             if not self.schedule(node, child, child + 1):
                 self.builder.release(node)
+        return 0
+
+    cdef int set_split(self, int node, const Split* split, int left) except -1 nogil:
+        cdef bint on_set = self.finder.is_unordered(split.feature)
+        self.nodes[node] = Node(split.feature, self.n_sets if on_set else split.cut, left, split.missing_left, on_set,
+                                self.finder.direction(split.feature), split.gain)
+        if on_set:
+            self.n_sets += 1
+            self.sets = <CodeSet*>self.set_storage.reserve(self.n_sets * sizeof(CodeSet))
+            self.sets[self.n_sets - 1] = split.left_set
         return 0
 
     cdef bint schedule(self, int parent, int first, int second) noexcept nogil:
@@ -151,7 +163,7 @@ cdef class Grower:
         cdef int index, node
         if self.n_pairs == 0:
             return 0
-        self.builder.prepare(self.nodes, self.n_nodes, self.pairs, self.n_pairs)
+        self.builder.prepare(self.nodes, self.n_nodes, self.sets, self.pairs, self.n_pairs)
         for index in range(2 * self.n_pairs):
             self.fill_request(index, self.pairs[index // 2].children[index % 2])
         self.finder.find(self.requests, self.n_pairs)

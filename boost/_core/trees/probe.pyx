@@ -35,7 +35,7 @@ cdef class HistogramProbe:
         cdef int left = self.n_nodes
         if left + 2 > self.nodes.shape[0]:
             raise ValueError("the probe has no room for more nodes")
-        self.nodes[node] = Node(feature, cut, left, missing_left, 0, 0)
+        self.nodes[node] = Node(feature, cut, left, missing_left, False, 0, 0)
         self.n_nodes += 2
         return self.visit(siblings(node, left, left + 1))
 
@@ -47,7 +47,7 @@ cdef class HistogramProbe:
             visitors[child] = Visitor(NULL, <void*>histograms[child], NULL)
             if pair.children[child] >= 0:
                 visitors[child].see = record
-        self.builder.prepare(&self.nodes[0], self.n_nodes, &pair, 1)
+        self.builder.prepare(&self.nodes[0], self.n_nodes, NULL, &pair, 1)
         for block in range(self.builder.n_blocks):
             self.builder.visit(0, block, 0, visitors)
         return histograms
@@ -66,9 +66,10 @@ def best_root_split(SplitFinder finder):
     cdef Siblings pair = siblings(-1, 0, -1)
     finder.constrained = True
     finder.builder.start_tree(0, &requests[0].total)
+    finder.level_rules.start_tree(0, requests[0].total)
     requests[0].searched, requests[1].searched = True, False
     requests[0].key, requests[0].bounds, requests[0].allowed = 0, Interval(-INFINITY, INFINITY), NULL
-    finder.builder.prepare(NULL, 1, &pair, 1)
+    finder.builder.prepare(NULL, 1, NULL, &pair, 1)
     finder.find(requests, 1)
     if requests[0].best.feature == LEAF:
         return None

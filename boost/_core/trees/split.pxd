@@ -4,7 +4,9 @@ from libc.stdint cimport int8_t, uint8_t, uint64_t
 from boost._core.buffer cimport Buffer
 from boost._core.histograms.builder cimport HistogramBuilder, Visitor
 from boost._core.kernel_table cimport CutRules
-from boost._core.types cimport FeatureSums, Interval, Penalty, Sums
+from boost._core.trees.level_rules cimport ORDERED, LevelRules
+from boost._core.trees.levels cimport Levels
+from boost._core.types cimport CodeSet, FeatureSums, Interval, Penalty, Sums
 
 cdef struct Split:
     int feature  # LEAF when the node has no worthwhile split
@@ -13,6 +15,7 @@ cdef struct Split:
     int ballot  # in an oblivious tree, the same for the same cut in every node of a level
     double gain
     Sums left
+    CodeSet left_set  # if the feature is unordered
 
 # One node's search. `searched` is false for the root's absent sibling and for nodes too small to split.
 cdef struct SplitRequest:
@@ -30,6 +33,7 @@ cdef struct Search:
     double* gains  # scratch
     CutRules rules
     Sums missing  # of the feature in hand
+    const Levels* levels  # of that feature, or NULL if it is ordered
     double parent_gain
     double best_gain
     Split* candidates
@@ -39,6 +43,7 @@ cdef struct Search:
 @cython.final
 cdef class SplitFinder:
     cdef HistogramBuilder builder
+    cdef LevelRules level_rules
     cdef int threads, random_cuts, candidates_per_feature
     cdef bint oblivious, constrained
     cdef const int[::1] n_bins
@@ -56,12 +61,17 @@ cdef class SplitFinder:
     cdef int* n_candidates(self, int request, int block) noexcept nogil
     cdef void search_block(self, int pair, int block, int thread) noexcept nogil
     cdef Visitor start_search(self, Search* search, int request, int block, int thread) noexcept nogil
-    cdef void search_feature(self, Search* search, const FeatureSums* sums) noexcept nogil
+    cdef void search_levels(self, Search* search, const FeatureSums* sums) noexcept nogil
+    cdef void search_cuts(self, Search* search, const FeatureSums* sums, int n_bins) noexcept nogil
+    cdef double credited(self, const Search* search, int feature, double gain) noexcept nogil
     cdef bint is_worthwhile(self, const Search* search, double gain) noexcept nogil
     cdef void propose(self, Search* search, const FeatureSums* sums, int cell, bint missing_left,
                       double gain) noexcept nogil
     cdef void choose(self, int request) noexcept nogil
     cdef int vote(self) except -1 nogil
+
+    cdef inline bint is_unordered(self, int feature) noexcept nogil:
+        return self.level_rules.types[feature] != ORDERED
 
     cdef inline int direction(self, int feature) noexcept nogil:
         return self.directions[feature] if self.constrained else 0

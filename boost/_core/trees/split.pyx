@@ -10,6 +10,7 @@ from boost._core.intrinsics cimport mix, uniform
 from boost._core.kernels cimport simd
 from boost._core.parallel cimport run_tasks
 from boost._core.trees.cuts cimport RandomCuts, draw_cuts, middle_of_gap
+from boost._core.trees.levels cimport fill_set, find_levels, sort_levels
 from boost._core.types cimport LANES, LEAF, newton_step, padded, leaf_gain
 
 # Gains this close, relatively, are a tie, which the lowest feature and then the lowest cut wins.
@@ -24,9 +25,13 @@ cdef double CYCLES_PER_THREAD = 16000
 
 @cython.final
 cdef class SplitFinder:
-    """Evaluates every cut of every feature, with missing values on either side and against all the rest."""
+    """Evaluates every cut of every feature, with missing values on either side and against all the rest.
 
-    def __init__(self, HistogramBuilder builder, n_bins, directions, settings, int threads):
+    The bins of an unordered feature are first sorted in each node, so that its cuts give the best sets of levels.
+    """
+
+    def __init__(self, HistogramBuilder builder, n_bins, LevelRules level_rules, directions, settings, int threads):
+        self.level_rules = level_rules
         self.builder, self.n_bins, self.directions, self.threads = builder, n_bins, directions, threads
         self.penalty = Penalty(settings.reg_alpha, settings.reg_lambda)
         self.min_hessian = max(settings.min_child_weight, DBL_MIN)  # no child is empty
@@ -88,14 +93,29 @@ cdef class SplitFinder:
             total=request.total, head=Sums(0, 0, 0), penalty=self.penalty, bounds=request.bounds,
             min_hessian=self.min_hessian, min_count=self.min_count, floor=max(0.0, -2 * parent_gain),
             direction=0, plain=False, bar=0)
-        search.parent_gain, search.best_gain = fabs(parent_gain), 0
+        search.parent_gain, search.best_gain, search.levels = fabs(parent_gain), 0, NULL
         return Visitor(search_feature, search, request.allowed)
 
-    cdef void search_feature(self, Search* search, const FeatureSums* sums) noexcept nogil:
+    cdef void search_levels(self, Search* search, const FeatureSums* sums) noexcept nogil:
+        cdef Levels levels
+        cdef Sums total = search.rules.total
+        find_levels(sums, self.n_bins[sums.feature], total, self.level_rules.prior, &levels)
+        search.levels = &levels
+        cdef double most = (levels.spread + total.gradient * total.gradient / total.hessian) * (1 + TIE)
+        most += search.rules.floor - search.parent_gain
+        # Sorting is the slow part, and most features cannot win however their levels are divided.
+        if levels.n and self.credited(search, sums.feature, most) >= search.best_gain * (1 - 3 * TIE):
+            self.search_cuts(search, sort_levels(sums, &levels), levels.n)
+        search.levels = NULL
+
+    cdef double credited(self, const Search* search, int feature, double gain) noexcept nogil:
+        return gain if search.levels == NULL else self.level_rules.credited(feature, search.levels.n, gain)
+
+    cdef void search_cuts(self, Search* search, const FeatureSums* sums, int n_bins) noexcept nogil:
         """Add the feature's best split to the candidates if it is a contender; if oblivious, all its splits."""
         cdef CutRules* rules = &search.rules
         cdef double* gains = search.gains
-        cdef int cell, last = sums.n_cells - 1, n_bins = self.n_bins[sums.feature]
+        cdef int cell, last = sums.n_cells - 1
         search.missing = Sums(
             rules.total.gradient - sums.gradient[last], rules.total.hessian - sums.hessian[last],
             rules.total.count - sums.count[last] if sums.count != NULL else 0)
@@ -122,20 +142,21 @@ cdef class SplitFinder:
         if self.oblivious:
             for cell in range(self.candidates_per_feature):
                 missing_left = search.missing.hessian > 0 and gains[n + cell] > gains[cell]
-                gain = gains[n * missing_left + cell] - search.parent_gain
+                gain = self.credited(search, sums.feature, gains[n * missing_left + cell] - search.parent_gain)
                 if self.is_worthwhile(search, gain):
                     self.propose(search, sums, offer.cells[cell], missing_left, gain)
                     search.candidates[search.n_candidates - 1].ballot = sums.feature * LANES + cell
             return
         missing_left = (left - search.parent_gain) * (1 - TIE) > right - search.parent_gain
-        gain = (left if missing_left else right) - search.parent_gain
+        cdef double highest = (left if missing_left else right) - search.parent_gain
+        gain = self.credited(search, sums.feature, highest)
         if gain < search.best_gain * (1 - TIE) or not self.is_worthwhile(search, gain):
             return
         if gain * (1 - TIE) > search.best_gain:
             search.n_candidates = 0
         search.best_gain = max(search.best_gain, gain)
         cell = n - 1 if missing_left else 0
-        while gains[n * missing_left + cell] - search.parent_gain < gain * (1 - TIE):
+        while gains[n * missing_left + cell] - search.parent_gain < highest * (1 - TIE):
             cell += -1 if missing_left else 1
         self.propose(search, sums, cell if offered == sums else offer.cells[cell], missing_left, gain)
 
@@ -148,7 +169,6 @@ cdef class SplitFinder:
         cdef Sums missing = search.missing
         search.n_candidates += 1
         split.feature, split.gain, split.missing_left = sums.feature, gain, missing_left
-        split.cut = middle_of_gap(sums, cell, self.n_bins[sums.feature])
         split.left = Sums(
             sums.gradient[cell] + missing_left * missing.gradient,
             sums.hessian[cell] + missing_left * missing.hessian,
@@ -156,6 +176,10 @@ cdef class SplitFinder:
         if missing.hessian <= 0:
             # With no missing value to learn from, those that come later follow the heavier child.
             split.missing_left = 2 * split.left.hessian >= search.rules.total.hessian
+        if search.levels == NULL:
+            split.cut = middle_of_gap(sums, cell, self.n_bins[sums.feature])
+        else:
+            fill_set(search.levels, cell, split.missing_left, &split.left_set)
 
     cdef void choose(self, int request) noexcept nogil:
         """Take the lowest feature that ties with the highest gain, however the blocks were drawn."""
@@ -208,4 +232,8 @@ cdef void search_block(void* finder, Py_ssize_t task, int thread) noexcept nogil
 
 
 cdef void search_feature(void* search, const FeatureSums* sums) noexcept nogil:
-    (<SplitFinder>(<Search*>search).finder).search_feature(<Search*>search, sums)
+    cdef void* finder = (<Search*>search).finder
+    if (<SplitFinder>finder).is_unordered(sums.feature):
+        (<SplitFinder>finder).search_levels(<Search*>search, sums)
+    else:
+        (<SplitFinder>finder).search_cuts(<Search*>search, sums, (<SplitFinder>finder).n_bins[sums.feature])

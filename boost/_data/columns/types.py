@@ -83,6 +83,7 @@ class Number(ColumnType):
     """Numbers, less `origin`: integers too large for a float64 are measured from their smallest."""
 
     origin: int = 0
+    may_be_codes: bool = False
     name = "number"
     holds = "numbers"
 
@@ -145,6 +146,7 @@ class Category(ColumnType):
 
     levels: tuple[str, ...]
     numeric: bool
+    ordered: bool = False
     name = "category"
     holds = "categories"
     missing = MISSING

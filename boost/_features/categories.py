@@ -1,0 +1,152 @@
+"""The features of a column of levels: the levels themselves, their target statistics, and their frequency."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from boost._core.trees.level_rules import FeatureType
+from boost._data.columns.types import MIN_LEVEL_ROWS, UNSEEN
+from boost._distributed.aggregator import exact_sum, summable
+from boost._distributed.communicator import Communicator
+from boost._features.feature_map import FeatureMap
+from boost._features.levels import FEW_LEVELS, LevelColumn
+from boost._features.target_encoding import N_PARTS, agreement, leading_directions, statistics
+from boost._utils.typing import Array, Floats, Indices
+
+K = {}
+# Of many levels, those with so many rows keep their identity, in up to so many features of so many levels each.
+MIN_SET_ROWS, MAX_SET_FEATURES, SET_LEVELS = 10, 4, 254
+MAX_STATISTICS = 4
+# The parts must agree by so many standard deviations for a statistic to be a feature, and for levels to count as
+# proven from the start. The second can be strict, since trees get to prove them too.
+SIGNIFICANT, CONCLUSIVE = 2, 4
+# Numbers are codes if this share of what they explain lies between neighbours. Random codes have a half.
+MIN_ROUGHNESS = 0.25
+
+
+class Encoding(NamedTuple):
+    """The same features twice: as new rows get them, and as the rows that they were learnt from train with them."""
+
+    for_new_rows: FeatureMap
+    for_training: FeatureMap
+    types: Array
+
+    @classmethod
+    def of(cls, for_new_rows: FeatureMap, for_training: FeatureMap | None = None) -> "Encoding":
+        types = np.full(len(for_new_rows), FeatureType.ORDERED, np.uint8)
+        return cls(for_new_rows, for_new_rows if for_training is None else for_training, types)
+
+    @classmethod
+    def join(cls, parts: Sequence["Encoding"]) -> "Encoding":
+        for_new_rows, for_training, types = zip(*parts, strict=True)
+        return cls(FeatureMap.join(for_new_rows), FeatureMap.join(for_training), np.concatenate(types))
+
+
+class Evidence(NamedTuple):
+    """In standard deviations: that the levels matter, that their frequency does, and that neighbours are unalike."""
+
+    of_levels: float
+    of_frequency: float
+    of_roughness: float
+
+
+class CategoryEncoder:
+    """Learns from some rows' `parts`, and their derivatives at the start of boosting, of shape (outputs, rows).
+
+    The training matrix has every row's part in its `part_column`.
+    """
+
+    def __init__(
+        self, parts: Array, part_column: int, derivatives: tuple[Array, Array], max_bin: int, communicator: Communicator
+    ) -> None:
+        self.parts, self.part_column, self.communicator = parts, part_column, communicator
+        self.set_levels = min(max_bin, SET_LEVELS)  # so that each has a bin of its own
+        self.derivatives = summable(np.array(derivatives, np.float64), communicator)
+        self.noise = self._noise(self.derivatives)
+
+    def encode(self, levels: LevelColumn, codes: Array) -> list[Encoding]:
+        counts = self.communicator.sum(np.bincount(codes, minlength=levels.n_codes))
+        # Levels that are rare among these rows pool their rows, and stand for the unseen ones.
+        pooled = np.where(counts < MIN_LEVEL_ROWS, UNSEEN, np.arange(levels.n_codes))
+        frequency = np.where(pooled == UNSEEN, 1, counts)
+        counts = np.bincount(pooled, counts, levels.n_codes)
+        cells = (pooled * N_PARTS).take(codes) + self.parts
+        evidence, sums = self._examine(cells, frequency, levels.numbers is not None)
+        if levels.numbers is not None and evidence.of_roughness < CONCLUSIVE:
+            return []
+        n_levels = np.count_nonzero(counts)
+        encodings = self._identities(levels, frequency, n_levels, evidence.of_levels > CONCLUSIVE)
+        if n_levels <= min(FEW_LEVELS, self.set_levels):
+            return encodings
+        if evidence.of_levels > SIGNIFICANT:
+            whole, by_part = self._statistics(cells, sums, counts)
+            for_training = FeatureMap.lookups([levels.code_column, self.part_column], by_part[:, pooled])
+            encodings.append(Encoding.of(levels.lookups(whole[:, pooled]), for_training))
+        if evidence.of_frequency > SIGNIFICANT:
+            encodings.append(Encoding.of(levels.lookups(frequency[None])))
+        return encodings
+
+    def _identities(self, levels: LevelColumn, frequency: Array, n_levels: int, is_proven: bool) -> list[Encoding]:
+        """Features that number the most frequent levels, and are missing for the others."""
+        n_kept = np.count_nonzero(frequency >= (MIN_LEVEL_ROWS if n_levels <= FEW_LEVELS else MIN_SET_ROWS))
+        kept = np.argsort(-frequency, kind="stable")[: min(n_kept, MAX_SET_FEATURES * self.set_levels)]
+        encodings = []
+        for first in range(0, len(kept), self.set_levels):
+            codes, table = np.sort(kept[first : first + self.set_levels]), np.full(levels.n_codes, np.nan)
+            table[codes] = np.arange(len(codes))
+            encoding = Encoding.of(levels.lookups(table[None]))
+            if len(codes) > 2:  # with fewer, the cuts are all the sets that there are
+                encoding.types[0] = FeatureType.UNORDERED if is_proven else FeatureType.UNPROVEN
+            encodings.append(encoding)
+        return encodings
+
+    def _examine(self, cells: Indices, frequency: Array, has_order: bool) -> tuple[Evidence, Floats]:
+        """Also gives the derivatives' sums by code, and by part too unless many outputs would make that too large."""
+        n_outputs, octave = self.derivatives.shape[1], np.frexp(frequency)[1]
+        tests, kept = np.zeros((3, 2)), []
+        for first in range(0, n_outputs, MAX_STATISTICS):
+            sums = self._sums(self.derivatives[:, first : first + MAX_STATISTICS], cells, len(frequency))
+            tests[0] += agreement(*sums)
+            if len(frequency) > FEW_LEVELS:
+                tests[1] += agreement(*_merged(sums, octave))
+            if has_order:
+                tests[2] += agreement(_against_neighbour(*sums), sums[1])
+            kept.append(sums if n_outputs <= MAX_STATISTICS else sums.sum(axis=3, keepdims=True))
+        agreed, variance = tests.T
+        agreed[2] *= agreed[2] > MIN_ROUGHNESS * agreed[0]
+        return Evidence(*agreed / np.sqrt(np.where(variance > 0, variance, np.inf))), np.concatenate(kept, axis=1)
+
+    def _statistics(self, cells: Indices, sums: Floats, counts: Array) -> tuple[Floats, Floats]:
+        """With many outputs, the few directions in which the levels differ most must do."""
+        if sums.shape[1] <= MAX_STATISTICS:
+            return statistics(sums[0], sums[1], counts, self.noise)
+        directions = leading_directions(sums[0, ..., 0], sums[1, ..., 0], MAX_STATISTICS)
+        projected = np.einsum("adk,akn->adn", np.array([directions, directions**2]), self.derivatives)
+        projected = summable(projected, self.communicator)
+        gradient, hessian = self._sums(projected, cells, len(counts))
+        return statistics(gradient, hessian, counts, self._noise(projected))
+
+    def _sums(self, derivatives: Floats, cells: Indices, n_codes: int) -> Floats:
+        """Of shape (2, outputs, codes, parts)."""
+        sums = [[np.bincount(cells, values, n_codes * N_PARTS) for values in outputs] for outputs in derivatives]
+        return self.communicator.sum(np.array(sums, np.float64)).reshape(2, -1, n_codes, N_PARTS)
+
+    def _noise(self, derivatives: Floats) -> Floats:
+        """For each output, the variance of a sum of gradients per unit of Hessian."""
+        gradient, hessian = derivatives
+        squares = np.array([exact_sum(values**2, self.communicator) for values in gradient])
+        return squares / np.maximum(self.communicator.sum(hessian.sum(axis=1)), 1e-300)
+
+
+def _merged(sums: Floats, group: Array) -> Floats:
+    """The sums for groups of codes."""
+    order = np.argsort(group, kind="stable")
+    return np.add.reduceat(sums[:, :, order], np.unique(group[order], return_index=True)[1], axis=2)
+
+
+def _against_neighbour(gradient: Floats, hessian: Floats) -> Floats:
+    """The gradients that are left when each pair of neighbouring codes has taken one step, part by part."""
+    pair = np.arange(gradient.shape[1]) // 2
+    pair_gradient, pair_hessian = _merged(np.array([gradient, hessian]), pair)[:, :, pair]
+    return gradient - hessian * pair_gradient / np.where(pair_hessian > 0, pair_hessian, 1)
