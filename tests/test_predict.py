@@ -2,12 +2,15 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import lightgbm
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from samples import fit_case, regression
 from scipy import sparse
+
+import boost
 
 
 def walked(model, X):
@@ -19,6 +22,8 @@ def walked(model, X):
         while (moving := forest.feature[node] >= 0).any():
             x = X[np.arange(len(X)), forest.feature[node]]
             left = np.where(np.isnan(x), forest.missing_left[node], x <= forest.threshold[node])
+            for row in np.flatnonzero((forest.n_words[node] > 0) & ~np.isnan(x)):
+                left[row] = np.trunc(x[row]) in forest.categories(node[row])
             node = np.where(moving, start + forest.left[node] + ~left, node)
         outputs = np.arange(forest.n_outputs) if output < 0 else np.array([output])
         raw[:, outputs] += forest.values[forest.value_start[node, None] + np.arange(len(outputs))]
@@ -46,6 +51,25 @@ def test_all_routes_agree_with_a_plain_walk(case, shape, vector_leaves, seed):
     assert np.array_equal(model.apply(X), leaves)
     single = np.clip(X, -1e30, 1e30).astype(np.float32)
     assert np.array_equal(model.predict_raw(single[:20]).reshape(20, -1), walked(model, single[:20].astype(float))[0])
+
+
+@pytest.mark.parametrize(("n_levels", "n_leaves"), [(5, 8), (60, 300), (254, 30), (255, 30), (256, 30), (700, 30)])
+def test_all_routes_agree_on_sets_of_codes(n_levels, n_leaves, tmp_path):
+    random = np.random.default_rng(n_levels)
+    X = np.c_[random.integers(n_levels, size=(8000, 2)), random.normal(size=8000)]
+    y = random.normal(size=n_levels)[X[:, 0].astype(int)] * X[:, 2] + X[:, 1] % 3
+    X[random.random(X.shape) < 0.02] = np.nan
+    settings = {"min_data_per_group": 1, "cat_smooth": 1, "min_child_samples": 2, "max_bin": 1000, "verbose": -1}
+    theirs = lightgbm.LGBMRegressor(n_estimators=17, num_leaves=n_leaves, **settings)
+    theirs.fit(X, y, categorical_feature=[0, 1]).booster_.save_model(tmp_path / "model.txt")
+    model = boost.load(tmp_path / "model.txt")
+    awkward = [np.nan, np.inf, -np.inf, -1, -0.5, 0, 2.5, 253, 254, 255, 256, 1e9, 1e300]
+    X = np.where(random.random(X.shape) < 0.1, random.choice(awkward, X.shape), X)[:1100]
+    raw, leaves = walked(model, X)
+    assert model.forest.n_words.max() >= n_levels / 32
+    for form in (X[:1], X[:50], X, X[:300], sparse.csr_array(X)):
+        assert np.array_equal(model.predict_raw(form), raw[: form.shape[0], 0])
+    assert np.array_equal(model.apply(X), leaves)
 
 
 @pytest.mark.parametrize("case", ["poisson", "multiclass", "quantiles"])

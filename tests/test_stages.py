@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from boost._core.trees.level_rules import LevelRules
 from boost._core.trees.probe import HistogramProbe, best_root_split, rows_of
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -70,7 +71,8 @@ class Rows:
 
     def finder(self, builder, threads=1, directions=None, **settings):
         directions = np.zeros(len(self.n_bins)) if directions is None else directions
-        return SplitFinder(builder, self.n_bins, np.array(directions, np.int8), Settings(**settings), threads)
+        ids, rules = np.arange(len(self.n_bins), dtype=np.intc), LevelRules(np.zeros(len(self.n_bins)), 1)
+        return SplitFinder(builder, self.n_bins, ids, rules, np.array(directions, np.int8), Settings(**settings), threads)
 
     def grow(self, storage="dense", threads=1, **settings):
         """The tree as `as_arrays` gives its nodes, and each row's leaf in the grower's own numbers."""
@@ -80,7 +82,7 @@ class Rows:
         grower = Grower(builder, self.finder(builder, threads, **settings), sampler, Settings(**settings), True)
         tree = grower.grow(0, 1, True)
         partition.route(tree, True)
-        nodes, cover, _ = as_arrays([tree])
+        nodes, cover, *_ = as_arrays([tree])
         return nodes, cover, partition.node_of_row
 
     def goes_left(self, feature, cut, missing_left):

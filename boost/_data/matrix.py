@@ -50,9 +50,19 @@ class SparseMatrix:
     def __init__(self, entries: Any, absent: float = 0.0) -> None:
         self.entries, self.absent, self.n_rows = entries, absent, entries.shape[0]
 
-    def by_column(self, rows: Indices | None) -> Any:
-        """Some rows, or all, as a CSC matrix."""
-        return (self.entries if rows is None else self.entries[rows]).tocsc()
+    def occupied_columns(self) -> Indices:
+        """Those that have an entry, found in time that follows the entries."""
+        entries = self.entries
+        if entries.format == "csc":
+            return np.flatnonzero(np.diff(entries.indptr))
+        is_occupied = np.zeros(entries.shape[1], bool)
+        is_occupied[entries.indices] = True
+        return np.flatnonzero(is_occupied)
+
+    def by_column(self, rows: Indices | None, columns: Array) -> Any:
+        """Some sorted columns of some rows, or of all, as a CSC matrix."""
+        entries = self.entries if rows is None else self.entries[rows]
+        return (entries if len(columns) == entries.shape[1] else entries[:, columns]).tocsc()
 
     def to_dense(self) -> DenseMatrix:
         entries = self.entries.tocoo()

@@ -17,7 +17,7 @@ from boost._utils.typing import Array, Indices
 
 @dataclass(frozen=True, eq=False)
 class RowSet:
-    """Some features of some sorted `rows`, or of all. A sparse matrix's features are its columns."""
+    """Some features of some sorted `rows`, or of all. A sparse matrix's features are some of its columns."""
 
     features: FeatureMap
     rows: Indices | None = None
@@ -62,16 +62,17 @@ def bin_row_sets(
 def bin_all_rows(matrix: Matrix, features: FeatureMap, mapper: BinMapper, threads: int) -> Bins:
     """Bin another matrix by edges that are already known, in one pass."""
     if isinstance(matrix, SparseMatrix):
-        return mapper.bin_sparse(matrix.by_column(None))
+        return mapper.bin_sparse(matrix.by_column(None, features.sources))
     writer = CodeWriter(mapper, matrix.n_rows, threads)
     _write_codes(matrix, {RowSet(features): writer})
     return writer.finish()
 
 
 def _bin_sparse(matrix: SparseMatrix, request: BinningRequest, max_bin: int) -> BinnedRows:
-    training = matrix.by_column(request.training.rows)
+    columns = request.training.features.sources
+    training = matrix.by_column(request.training.rows, columns)
     mapper = find_sparse_edges(training, max_bin)
-    held_out = None if request.held_out is None else mapper.bin_sparse(matrix.by_column(request.held_out.rows))
+    held_out = None if request.held_out is None else mapper.bin_sparse(matrix.by_column(request.held_out.rows, columns))
     return BinnedRows(mapper, mapper.bin_sparse(training), held_out)
 
 

@@ -14,7 +14,6 @@ from boost._features.levels import FEW_LEVELS, LevelColumn
 from boost._features.target_encoding import N_PARTS, agreement, leading_directions, statistics
 from boost._utils.typing import Array, Floats, Indices
 
-K = {}
 # Of many levels, those with so many rows keep their identity, in up to so many features of so many levels each.
 MIN_SET_ROWS, MAX_SET_FEATURES, SET_LEVELS = 10, 4, 254
 MAX_STATISTICS = 4

@@ -9,7 +9,7 @@ import numpy as np
 from boost._core.bins.binning import read_columns
 from boost._core.bins.columns import Columns
 from boost._core.bins.transforms import Operation, Transforms
-from boost._data.columns.types import FIRST_LEVEL
+from boost._data.columns.types import FIRST_LEVEL, Category, ColumnType, level_of
 from boost._data.matrix import DenseMatrix
 from boost._utils.arrays import frozen, starts_of, stretches
 from boost._utils.typing import Array, Floats, Indices
@@ -110,6 +110,12 @@ class FeatureMap:
         n_numbers = (end - start - FIRST_LEVEL) // 2 if self.operation[feature] == Operation.MATCH else 0
         return self.tables[end - n_numbers : end]
 
+    def category(self, feature: int, column_type: ColumnType) -> Category:
+        """The levels that the table of a feature of one column goes by."""
+        if isinstance(column_type, Category):
+            return column_type
+        return Category(tuple(map(level_of, self.numbers(feature).tolist())), numeric=True)
+
     @cached_property
     def joint_sets(self) -> dict[tuple[int, ...], int]:
         """The source sets of several columns, with their numbers."""
@@ -123,6 +129,11 @@ class FeatureMap:
         for feature in np.flatnonzero(self.n_sources > 1).tolist():
             numbers[feature] = self.joint_sets[self._column_set(feature)]
         return numbers
+
+    @cached_property
+    def ids(self) -> Array:
+        """A number for each feature. A copy has its column's, whichever other columns are left out."""
+        return np.where(self.operation == Operation.COPY, self.source_set, ~np.arange(len(self))).astype(np.intc)
 
     def n_sets(self, n_columns: int) -> int:
         """The length of an axis over source sets."""

@@ -1,6 +1,7 @@
 """Write ONNX, with the reading of the input columns inside the graph."""
 
 import json
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from boost._data.columns.types import EXACT_INTEGERS, FIRST_LEVEL, MISSING, NUMB
 from boost._io.exporting import column_of_each_feature
 from boost._model.forest import LEAF
 from boost._model.parts import ModelParts
+from boost._utils.arrays import starts_of
+from boost._utils.typing import Array
 
 try:
     from onnx import TensorProto, helper, numpy_helper
@@ -19,6 +22,8 @@ except ModuleNotFoundError as error:
 ML = "ai.onnx.ml"
 OPSETS = {"": 17, ML: 3}
 IR_VERSION = 8
+# What a feature that is split into sets has for NaN, which no test of equality could find.
+NO_LEVEL = -1
 
 
 class Graph:
@@ -48,9 +53,10 @@ def write(model: ModelParts) -> bytes:
     if "offset" in model.arguments or model.arguments.get("exposure"):
         raise ValueError("ONNX export cannot hold a model that needs an offset or an exposure column")
     columns = column_of_each_feature(model, "ONNX export")
-    if len(model.forest.words):
-        column = columns[model.forest.feature[model.forest.n_words.argmax()]]
-        raise ValueError(f"ONNX export cannot hold the imported category splits on {model.schema.name(column)!r}")
+    on_sets = np.unique(model.forest.feature[model.forest.n_words > 0])
+    if len(on_codes := on_sets[model.features.operation[on_sets] == Operation.COPY]):
+        name = model.schema.name(columns[on_codes[0]])
+        raise ValueError(f"ONNX export cannot hold the imported category splits on {name!r}")
     graph, schema = Graph(), model.schema
     # To ONNX the empty name means no input, and the graph's own values take the prefix.
     if refused := [name for name in schema.names or () if not name or name.startswith("boost/")]:
@@ -62,7 +68,7 @@ def write(model: ModelParts) -> bytes:
             TensorProto.STRING if _is_text(schema.type_of(c)) else TensorProto.DOUBLE for c in range(schema.n_columns)
         ]
         inputs = [helper.make_tensor_value_info(*pair, [None, 1]) for pair in zip(schema.names, elements, strict=True)]
-    raw = graph.add("Cast", _trees(graph, model, _features(graph, model, inputs[0].name)), to=TensorProto.DOUBLE)
+    raw = graph.add("Cast", _trees(graph, model, _features(graph, model, inputs[0].name, on_sets)), to=TensorProto.DOUBLE)
     outputs = _outputs(graph, model, graph.add("Add", raw, model.intercept), {value.name for value in inputs})
     document = helper.make_model(
         helper.make_graph(graph.nodes, "boost", inputs, outputs, graph.constants),
@@ -79,44 +85,40 @@ def _is_text(column_type: Any) -> bool:
     return isinstance(column_type, Category) and not column_type.numeric
 
 
-def _features(graph: Graph, model: ModelParts, first_input: str) -> str:
+def _features(graph: Graph, model: ModelParts, first_input: str, on_sets: Array) -> str:
     schema, features = model.schema, model.features
-    read: dict[int, str] = {}
+    # Several features share a column's value, and its codes.
+    value_of = cache(lambda column: schema.name(column) if schema.names else graph.add("Gather", "X", [column], axis=1))
+    codes_of = cache(lambda column, of: _codes(graph, of, value_of(column), schema.name(column), schema.names is None))
     parts = []
     for feature, column in enumerate(features.sources.tolist()):
         column_type, name, operation = schema.type_of(column), schema.name(column), features.operation[feature]
-        if operation not in (Operation.COPY, Operation.LOOKUP) or not (
-            column_type in (NUMBER, Code()) or isinstance(column_type, Category)
-        ):
+        is_readable = column_type in (NUMBER, Code()) or isinstance(column_type, Category)
+        if operation not in (Operation.COPY, Operation.LOOKUP, Operation.MATCH) or not is_readable:
             raise ValueError(
                 f"ONNX export cannot hold how column {name!r} is read ({column_type.holds}); give it as numbers"
             )
-        if column not in read:
-            value = graph.add("Gather", "X", [column], axis=1) if schema.names is None else name
-            read[column] = (
-                _codes(graph, column_type, value, name, schema.names is None)
-                if isinstance(column_type, Category)
-                else value
-            )
-        if operation == Operation.LOOKUP:
-            assert isinstance(column_type, Category)
-            table = features.table(feature)
-            # Missing has a value of its own only if training had it.
-            if "" in column_type.codes and table[MISSING] != table[UNSEEN]:
-                raise ValueError(
-                    f"ONNX export cannot tell the empty text in column {name!r} from a missing value; "
-                    "replace one of them with the other, and fit again"
-                )
-            table = np.pad(
-                table, (0, FIRST_LEVEL + len(column_type.levels) - len(table)), constant_values=table[UNSEEN]
-            )
-            parts.append(graph.add("Gather", table, read[column]))
-        else:
-            parts.append(read[column])
+        if operation == Operation.COPY:
+            parts.append(value_of(column))
+            continue
+        category = features.category(feature, column_type)
+        table = _table(features.table(feature), category, name)
+        table = np.where(np.isnan(table), NO_LEVEL, table) if feature in on_sets else table
+        parts.append(graph.add("Gather", table, codes_of(column, category)))
     if not parts:
         rows = graph.add("Concat", graph.add("Shape", first_input, end=1), [1], axis=0)
         return graph.add("Expand", [[0.0]], rows)
     return graph.add("Concat", *parts, axis=1)
+
+
+def _table(table: Array, category: Category, name: str) -> Array:
+    # Missing has a value of its own only if training had it.
+    if "" in category.codes and not np.array_equal(table[MISSING], table[UNSEEN], equal_nan=True):
+        raise ValueError(
+            f"ONNX export cannot tell the empty text in column {name!r} from a missing value; "
+            "replace one of them with the other, and fit again"
+        )
+    return np.pad(table, (0, FIRST_LEVEL + len(category.levels) - len(table)), constant_values=table[UNSEEN])
 
 
 def _codes(graph: Graph, column_type: Category, value: str, name: str, in_matrix: bool) -> str:
@@ -139,27 +141,59 @@ def _codes(graph: Graph, column_type: Category, value: str, name: str, in_matrix
 
 def _trees(graph: Graph, model: ModelParts, features: str) -> str:
     forest = model.forest
-    is_leaf = forest.feature == LEAF
-    node = np.arange(len(is_leaf)) - forest.tree_start[forest.tree_of_node]
+    nodes, number = _nodes(model)
     owner, output = forest.value_owners()
     return graph.add(
         "TreeEnsembleRegressor",
         features,
         domain=ML,
         n_targets=forest.n_outputs,
-        nodes_treeids=forest.tree_of_node.tolist(),
-        nodes_nodeids=node.tolist(),
-        nodes_modes=np.where(is_leaf, "LEAF", "BRANCH_LEQ").tolist(),
-        nodes_featureids=forest.feature.clip(0).tolist(),
-        nodes_values_as_tensor=numpy_helper.from_array(forest.threshold),
-        nodes_truenodeids=(forest.left * ~is_leaf).tolist(),
-        nodes_falsenodeids=((forest.left + 1) * ~is_leaf).tolist(),
-        nodes_missing_value_tracks_true=(forest.missing_left * 1).tolist(),
+        nodes_values_as_tensor=numpy_helper.from_array(nodes.pop("values")),
+        **{f"nodes_{name}": values.tolist() for name, values in nodes.items()},
         target_treeids=forest.tree_of_node[owner].tolist(),
-        target_nodeids=node[owner].tolist(),
+        target_nodeids=number[owner].tolist(),
         target_ids=output.tolist(),
         target_weights_as_tensor=numpy_helper.from_array(forest.values),
     )
+
+
+def _nodes(model: ModelParts) -> tuple[dict[str, Array], Array]:
+    """ONNX's attributes, and the number that each of the forest's nodes has in its tree there.
+
+    A split on a set becomes a chain of tests of equality, which lead to one child if any holds.
+    """
+    forest = model.forest
+    chains = {node: _chain(model, node) for node in np.flatnonzero(forest.n_words).tolist()}
+    lengths = np.ones(len(forest.feature), np.intp)
+    lengths[list(chains)] = [len(values) for values, _ in chains.values()]
+    starts, root = starts_of(lengths), forest.tree_start[forest.tree_of_node]
+    number, is_leaf = starts[:-1] - starts[root], forest.feature == LEAF
+    left = np.where(is_leaf, root, root + forest.left)
+    nodes = {
+        "treeids": forest.tree_of_node,
+        "modes": np.where(is_leaf, "LEAF", np.where(forest.n_words, "BRANCH_EQ", "BRANCH_LEQ")),
+        "featureids": forest.feature.clip(0),
+        "values": forest.threshold,
+        "truenodeids": number[left],
+        "falsenodeids": number[left + ~is_leaf],
+        "missing_value_tracks_true": (forest.missing_left & (forest.n_words == 0)) * 1,
+    }
+    nodes = {name: values.repeat(lengths) for name, values in nodes.items()}
+    nodes["nodeids"] = np.arange(starts[-1]) - starts[root].repeat(lengths)
+    for node, (values, goes_left) in chains.items():
+        chain = slice(starts[node], starts[node + 1])
+        if_any, if_none = number[left[node] + ([0, 1] if goes_left else [1, 0])]
+        nodes["values"][chain], nodes["truenodeids"][chain] = values, if_any
+        nodes["falsenodeids"][chain] = [*nodes["nodeids"][chain][1:], if_none]
+    return nodes, number
+
+
+def _chain(model: ModelParts, node: int) -> tuple[Array, bool]:
+    """The values of its feature that a node sends to one side, whichever has fewer, and whether that is the left."""
+    values = np.union1d(np.nan_to_num(model.features.table(model.forest.feature[node]), nan=NO_LEVEL), NO_LEVEL)
+    is_left = np.where(values == NO_LEVEL, model.forest.missing_left[node], np.isin(values, model.forest.categories(node)))
+    goes_left = 0 < is_left.sum() <= len(values) / 2 or is_left.all()
+    return values[is_left == goes_left], bool(goes_left)
 
 
 def _outputs(graph: Graph, model: ModelParts, raw: str, taken: set[str]) -> list[Any]:

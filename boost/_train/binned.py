@@ -163,10 +163,11 @@ def _max_bin(context: FitContext) -> int:
 def _prepare_columns(context: FitContext) -> _Columns:
     """The plain features are those that no target enters: numbers as they are, calendar parts, and ranks."""
     schema, matrix = context.data.schema, context.data.dataset.matrix
+    if isinstance(matrix, SparseMatrix):
+        # Hashed columns can far outnumber the entries. The engine needs one feature, even if it is constant.
+        return _Columns(matrix, FeatureMap.plain(np.union1d(matrix.occupied_columns(), [0])), [], schema.n_columns)
     categories = {column: of for column, of in schema.types.items() if isinstance(of, Category)}
     plain = [FeatureMap.plain(np.delete(np.arange(schema.n_columns), list(categories)))]
-    if isinstance(matrix, SparseMatrix):
-        return _Columns(matrix, plain[0], [], schema.n_columns)
     plain += [rank_feature(column, category) for column, category in categories.items() if category.ordered]
     # Calendar parts and levels go up and down, so a monotone column has none.
     free = {column: of for column, of in schema.types.items() if not context.constraints.directions[column]}

@@ -2,8 +2,8 @@
 import numpy as np
 
 cimport cython
-from libc.float cimport DBL_MAX
-from libc.math cimport isinf, isnan
+from libc.float cimport DBL_MAX, FLT_MAX
+from libc.math cimport INFINITY, fabs, isinf, isnan, nextafter, nextafterf
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
 from libc.string cimport memcpy
 
@@ -212,6 +212,12 @@ cdef inline double midway(double low, double high) noexcept nogil:
     if isinf(high):
         return DBL_MAX
     cdef double edge = max(-DBL_MAX, low / 2 + high / 2)
+    # Later values often lie on a midpoint but for rounding. All that a float32 cannot tell from it go left, so that
+    # formats which compare float32 agree.
+    cdef float single = <float>edge
+    cdef double last_alike = nextafter((<double>single + nextafterf(single, INFINITY)) / 2, -INFINITY)
+    if single != edge and low <= last_alike < high and fabs(edge) < FLT_MAX:
+        return last_alike
     return edge if low <= edge < high else low
 
 

@@ -17,11 +17,13 @@ cdef class FeatureSampler:
     """
 
     def __init__(self, usable, source_set, groups, settings):
-        self.n_features, self.source_set, self.groups = len(usable), source_set, groups
-        self.open_sets = np.empty(0 if groups is None else groups.shape[1], np.uint8)
+        sets, set_of = np.unique(source_set, return_inverse=True)
+        self.n_features, self.source_set = len(usable), set_of.astype(np.intc)
+        self.groups = None if groups is None else np.ascontiguousarray(groups[:, sets])
+        self.open_sets = np.empty(len(sets), np.uint8)
         features = np.flatnonzero(usable)
-        self.features = features[np.argsort(source_set[features], kind="stable")].astype(np.intc)
-        sizes = np.bincount(source_set[features])
+        self.features = features[np.argsort(set_of[features], kind="stable")].astype(np.intc)
+        sizes = np.bincount(set_of[features])
         self.usable, self.set_start = np.flatnonzero(sizes).astype(np.intc), np.r_[0, sizes.cumsum()].astype(np.intc)
         self.of_tree, self.pool = np.empty((2, len(usable)), np.intc)
         self.tree_share, self.level_share = settings.colsample_bytree, settings.colsample_bylevel

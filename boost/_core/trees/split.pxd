@@ -46,7 +46,7 @@ cdef class SplitFinder:
     cdef LevelRules level_rules
     cdef int threads, random_cuts, candidates_per_feature
     cdef bint oblivious, constrained
-    cdef const int[::1] n_bins
+    cdef const int[::1] n_bins, ids
     cdef const int8_t[::1] directions
     cdef Penalty penalty
     cdef double min_hessian, min_count, min_gain

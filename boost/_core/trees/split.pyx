@@ -28,10 +28,12 @@ cdef class SplitFinder:
     """Evaluates every cut of every feature, with missing values on either side and against all the rest.
 
     The bins of an unordered feature are first sorted in each node, so that its cuts give the best sets of levels.
+    A feature's random draws depend on its entry in `ids`, so leaving other features out need not change them.
     """
 
-    def __init__(self, HistogramBuilder builder, n_bins, LevelRules level_rules, directions, settings, int threads):
-        self.level_rules = level_rules
+    def __init__(self, HistogramBuilder builder, n_bins, ids, LevelRules level_rules, directions, settings,
+                 int threads):
+        self.ids, self.level_rules = ids, level_rules
         self.builder, self.n_bins, self.directions, self.threads = builder, n_bins, directions, threads
         self.penalty = Penalty(settings.reg_alpha, settings.reg_lambda)
         self.min_hessian = max(settings.min_child_weight, DBL_MIN)  # no child is empty
@@ -126,7 +128,7 @@ cdef class SplitFinder:
         cdef RandomCuts offer
         if self.oblivious or 0 < self.random_cuts < n_bins - 1:
             offered = draw_cuts(sums, self.random_cuts, n_bins if self.oblivious else 0,
-                                mix(~search.request.key, sums.feature), &offer)
+                                mix(~search.request.key, self.ids[sums.feature]), &offer)
         # With nothing missing, the cut after the last bin leaves nothing on its right.
         cdef int n = 1 if n_bins == 2 and offered == sums and search.missing.hessian == 0 else offered.n_cells
         cdef double right, left = 0  # the children's best gains, with missing values on each side
@@ -209,7 +211,8 @@ cdef class SplitFinder:
             for block in range(self.builder.n_blocks):
                 for index in range(self.n_candidates(request, block)[0]):
                     split = &self.candidates(request, block)[index]
-                    noise = VOTE_NOISE * uniform(self.requests[request].key, ~split.ballot)
+                    noise = VOTE_NOISE * uniform(
+                        self.requests[request].key, ~(self.ids[split.feature] * LANES + split.ballot % LANES))
                     votes[split.ballot] += split.gain * (1 + noise)
         for request in range(2 * self.n_pairs):
             best = &self.requests[request].best

@@ -1,0 +1,126 @@
+"""Levels keep their identity, and those that explain nothing are left out."""
+
+import itertools
+import tracemalloc
+
+import numpy as np
+import onnxruntime
+import pandas as pd
+import pytest
+
+from boost import BoostClassifier, BoostRegressor
+
+
+def named(codes, prefix="level "):
+    return np.char.add(prefix, np.asarray(codes).astype(str)).astype(object)
+
+
+def rmse(a, b):
+    return np.sqrt(np.mean((a - b) ** 2))
+
+
+def stores(n_stores, n_rows, seed=0):
+    """Each store has its own slope, so no store matters on average."""
+    random = np.random.default_rng(seed)
+    slope, store, x = random.normal(size=n_stores), random.integers(n_stores, size=n_rows), random.normal(size=n_rows)
+    truth = slope[store] * x
+    return pd.DataFrame({"store": named(store), "x": x}), truth + 0.3 * random.normal(size=n_rows), truth
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_stump_finds_the_best_of_all_sets(seed):
+    random = np.random.default_rng(seed)
+    level = np.arange(700) % 7
+    y = random.normal(size=7)[level] + 0.1 * random.normal(size=700)
+    X = pd.DataFrame({"level": named(level)})
+    stump = BoostRegressor(n_estimators=1, max_depth=1, learning_rate=1, reg_lambda=0).fit(X, y)
+    sides = [np.isin(level, left) for size in range(1, 7) for left in itertools.combinations(range(7), size)]
+    best = min(rmse(np.where(left, y[left].mean(), y[~left].mean()), y) for left in sides)
+    assert rmse(stump.predict(X), y) == pytest.approx(best, rel=1e-6)
+
+
+@pytest.mark.parametrize("settings", [{}, {"max_leaves": 20}, {"min_samples_leaf": 30}, {"max_bin": 16}])
+def test_rows_reach_the_leaves_that_they_trained(settings):
+    X, y, _ = stores(300, 6000)
+    X.loc[::50, "store"] = None
+    model = BoostRegressor(n_estimators=10, **settings).fit(X, y).model_
+    leaves, forest = model.apply(X) + model.forest.tree_start[:-1], model.forest
+    assert forest.n_words.any()
+    reached = np.bincount(leaves.ravel(), minlength=len(forest.cover))
+    assert np.array_equal(reached[forest.feature < 0], forest.cover[forest.feature < 0])
+    assert reached[forest.feature < 0].min() >= settings.get("min_samples_leaf", 1)
+
+
+@pytest.mark.parametrize("n_levels", [2, 3, 10])
+def test_categories_that_matter_only_together_are_learnt(n_levels):
+    a, b = np.divmod(np.arange(30 * n_levels**2) % n_levels**2, n_levels)
+    truth = np.cos(2 * np.pi * (a + b) / n_levels)
+    X, y = pd.DataFrame({"a": named(a), "b": named(b)}), truth + 0.3 * np.random.default_rng(0).normal(size=len(a))
+    for n_estimators in (100, None):
+        assert rmse(BoostRegressor(n_estimators=n_estimators).fit(X, y).predict(X), truth) < 0.15
+
+
+@pytest.mark.parametrize(("n_stores", "bound"), [(40, 0.25), (400, 0.5)])
+def test_each_store_gets_its_own_slope(n_stores, bound):
+    X, y, truth = stores(n_stores, 12_000)
+    model = BoostRegressor(n_estimators=100).fit(X[:10_000], y[:10_000])
+    assert rmse(model.predict(X[10_000:]), truth[10_000:]) < bound
+
+
+@pytest.mark.parametrize("n_levels", [8, 100, 2000])
+def test_levels_that_explain_nothing_cost_little(n_levels):
+    random = np.random.default_rng(1)
+    X = pd.DataFrame(random.normal(size=(9000, 6))).add_prefix("x")
+    y = X.x0 + np.sin(2 * X.x1) + X.x2 * X.x3 + random.normal(size=9000)
+    noisy = X.assign(**{f"tag {j}": named(random.integers(n_levels, size=9000)) for j in range(15)})
+    fitted = [(BoostRegressor(n_estimators=100).fit(table[:4000], y[:4000]), table) for table in (X, noisy)]
+    clean, dirty = (rmse(model.predict(table[4000:]), y[4000:]) for model, table in fitted)
+    assert dirty < 1.025 * clean
+
+
+def test_columns_are_sampled_whole():
+    random = np.random.default_rng(0)
+    codes = random.integers(40, size=(4000, 10))
+    X, y = pd.DataFrame(named(codes)), random.normal(size=40)[codes].sum(axis=1)
+    nodes = pd.DataFrame(BoostRegressor(n_estimators=20, colsample_bytree=0.3).fit(X, y).model_.nodes())
+    assert set(nodes[nodes.left >= 0].groupby("tree").feature.nunique()) == {3}
+
+
+def test_threads_do_not_change_the_sets(mode):
+    X, y, _ = stores(100, 30_000)
+    one, two = (BoostRegressor(n_jobs=n, **mode).fit(X, y).model_ for n in (1, 2))
+    assert one.forest.n_words.any()
+    assert one.to_bytes() == two.to_bytes()
+
+
+def test_many_classes_and_levels_take_little_memory():
+    random = np.random.default_rng(0)
+    level = np.arange(12_000) % 3000
+    X, y = pd.DataFrame({"code": named(level)}), np.where(random.random(12_000) < 0.8, level % 100, level * 7 % 100)
+    tracemalloc.start()
+    model = BoostClassifier(n_estimators=1, learning_rate=1).fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 120e6  # the sums by class, level and part alone would take 48 MB, several times over
+    assert model.score(X, y) > 0.3
+
+
+@pytest.mark.parametrize("n_stores", [5, 70, 300])
+def test_onnx_holds_sets(n_stores, tmp_path):
+    X, y, _ = stores(n_stores, 6000)
+    X.loc[::40, "store"] = None
+    model = BoostRegressor(n_estimators=20).fit(X, y).model_
+    model.export(tmp_path / "model.onnx", "onnx")
+    X.loc[1::40, "store"] = "unseen"
+    inputs = {"store": X[["store"]].fillna("").to_numpy(object), "x": X[["x"]].to_numpy()}
+    [theirs] = onnxruntime.InferenceSession(str(tmp_path / "model.onnx")).run(None, inputs)
+    assert model.forest.n_words.any()
+    assert theirs[:, 0] == pytest.approx(model.predict(X), abs=1e-5)
+
+
+def test_explanations_of_sets_add_up():
+    X, y, _ = stores(30, 3000)
+    model = BoostRegressor(n_estimators=20).fit(X, y).model_
+    for background in (None, X[:20]):
+        explanation = model.explain(X[:200], background=background)
+        assert explanation.values.sum(axis=1) + explanation.base_values == pytest.approx(model.predict(X[:200]))
