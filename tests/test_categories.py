@@ -124,3 +124,8 @@ def test_explanations_of_sets_add_up():
     for background in (None, X[:20]):
         explanation = model.explain(X[:200], background=background)
         assert explanation.values.sum(axis=1) + explanation.base_values == pytest.approx(model.predict(X[:200]))
+
+
+def test_a_table_of_ids_alone_gives_a_constant(mode):
+    X, y = pd.DataFrame({"id": named(np.arange(300))}), np.arange(300.0)
+    assert BoostRegressor(**mode).fit(X, y).predict(X) == pytest.approx(y.mean(), rel=1e-3)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from boost._core.trees.level_rules import LevelRules
 from boost._core.trees.probe import HistogramProbe, best_root_split, rows_of
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -20,6 +19,7 @@ from boost._core.losses.gradients import Derivatives
 from boost._core.tree import as_arrays
 from boost._core.trees.feature_sampler import FeatureSampler
 from boost._core.trees.grower import Grower
+from boost._core.trees.level_rules import LevelRules
 from boost._core.trees.split import SplitFinder
 from boost._train.settings import Settings
 
@@ -72,7 +72,9 @@ class Rows:
     def finder(self, builder, threads=1, directions=None, **settings):
         directions = np.zeros(len(self.n_bins)) if directions is None else directions
         ids, rules = np.arange(len(self.n_bins), dtype=np.intc), LevelRules(np.zeros(len(self.n_bins)), 1)
-        return SplitFinder(builder, self.n_bins, ids, rules, np.array(directions, np.int8), Settings(**settings), threads)
+        return SplitFinder(
+            builder, self.n_bins, ids, rules, np.array(directions, np.int8), Settings(**settings), threads
+        )
 
     def grow(self, storage="dense", threads=1, **settings):
         """The tree as `as_arrays` gives its nodes, and each row's leaf in the grower's own numbers."""

@@ -74,7 +74,7 @@ class CategoryEncoder:
         evidence, sums = self._examine(cells, frequency, levels.numbers is not None)
         if levels.numbers is not None and evidence.of_roughness < CONCLUSIVE:
             return []
-        n_levels = np.count_nonzero(counts)
+        n_levels = int(np.count_nonzero(counts))
         encodings = self._identities(levels, frequency, n_levels, evidence.of_levels > CONCLUSIVE)
         if n_levels <= min(FEW_LEVELS, self.set_levels):
             return encodings

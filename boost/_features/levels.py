@@ -34,7 +34,8 @@ def find_level_columns(
     matrix: DenseMatrix | StreamedMatrix, n_columns: int, types: Mapping[int, ColumnType], communicator: Communicator
 ) -> tuple[list[LevelColumn], list[Array]]:
     """Those among `types`, and the codes of the numbers, which are to follow the matrix's own columns."""
-    found, added = [], []
+    found: list[LevelColumn] = []
+    added: list[Array] = []
     for column, column_type in types.items():
         if isinstance(column_type, Category):
             found.append(LevelColumn(column, column, FIRST_LEVEL + len(column_type.levels)))
@@ -56,6 +57,6 @@ def _as_levels(values: Array, communicator: Communicator) -> tuple[Floats, Array
     own, own_counts = np.unique(values[~np.isnan(values)], return_counts=True)
     numbers, place = np.unique(communicator.concatenate(own), return_inverse=True)
     numbers = numbers[np.bincount(place, communicator.concatenate(own_counts)) >= MIN_LEVEL_ROWS].astype(np.float64)
-    code_of = FeatureMap.matches(0, numbers, np.arange(FIRST_LEVEL + len(numbers))[None])
+    code_of = FeatureMap.matches(0, numbers, np.arange(FIRST_LEVEL + len(numbers), dtype=float)[None])
     [codes] = code_of.values(DenseMatrix([values]), np.array([0]))
     return numbers, codes.astype(np.int32)

@@ -68,7 +68,9 @@ def write(model: ModelParts) -> bytes:
             TensorProto.STRING if _is_text(schema.type_of(c)) else TensorProto.DOUBLE for c in range(schema.n_columns)
         ]
         inputs = [helper.make_tensor_value_info(*pair, [None, 1]) for pair in zip(schema.names, elements, strict=True)]
-    raw = graph.add("Cast", _trees(graph, model, _features(graph, model, inputs[0].name, on_sets)), to=TensorProto.DOUBLE)
+    raw = graph.add(
+        "Cast", _trees(graph, model, _features(graph, model, inputs[0].name, on_sets)), to=TensorProto.DOUBLE
+    )
     outputs = _outputs(graph, model, graph.add("Add", raw, model.intercept), {value.name for value in inputs})
     document = helper.make_model(
         helper.make_graph(graph.nodes, "boost", inputs, outputs, graph.constants),
@@ -191,7 +193,9 @@ def _nodes(model: ModelParts) -> tuple[dict[str, Array], Array]:
 def _chain(model: ModelParts, node: int) -> tuple[Array, bool]:
     """The values of its feature that a node sends to one side, whichever has fewer, and whether that is the left."""
     values = np.union1d(np.nan_to_num(model.features.table(model.forest.feature[node]), nan=NO_LEVEL), NO_LEVEL)
-    is_left = np.where(values == NO_LEVEL, model.forest.missing_left[node], np.isin(values, model.forest.categories(node)))
+    is_left = np.where(
+        values == NO_LEVEL, model.forest.missing_left[node], np.isin(values, model.forest.categories(node))
+    )
     goes_left = 0 < is_left.sum() <= len(values) / 2 or is_left.all()
     return values[is_left == goes_left], bool(goes_left)
 

@@ -9,17 +9,17 @@ import numpy as np
 
 from boost._core.histograms.storage import Bins, DenseLayout, Layout, count_missing
 from boost._core.losses.gradients import Derivatives
-from boost._data.columns.types import Category, Datetime
+from boost._data.columns.types import FIRST_LEVEL, Category, Datetime
 from boost._data.matrix import Matrix, SparseMatrix, StreamedMatrix
 from boost._data.target import Target
 from boost._distributed.aggregator import RowAggregator
 from boost._features.bin_mapper import BinMapper
 from boost._features.binning import BinnedRows, BinningRequest, RowSet, bin_all_rows, bin_row_sets
 from boost._features.calendar import calendar_features
-from boost._features.feature_map import FeatureMap
-from boost._features.target_encoding import random_parts
 from boost._features.categories import CategoryEncoder, Encoding
+from boost._features.feature_map import FeatureMap
 from boost._features.levels import LevelColumn, find_level_columns, rank_feature
+from boost._features.target_encoding import random_parts
 from boost._train.context import FitContext
 from boost._train.folds import Fold
 from boost._train.settings import Settings
@@ -38,8 +38,9 @@ class ValidationRows(NamedTuple):
 class BinnedDataset:
     """All the training rows, or a fold's, ready for any number of boosters. Nothing in it ever changes.
 
-    `features` are as new rows get them, and `feature_types` says which of them are split into sets. `validation` has the fold's held-out rows or, without a fold, the evaluation
-    sets, binned alike. `n_missing` counts each feature's missing values in these rows.
+    `features` are as new rows get them, and `feature_types` says which of them are split into sets. `validation` has
+    the fold's held-out rows or, without a fold, the evaluation sets, binned alike. `n_missing` counts each feature's
+    missing values in these rows.
     """
 
     fold: Fold | None
@@ -113,6 +114,8 @@ def _encode(context: FitContext, columns: _Columns, fold: Fold | None, threads: 
         context.loss.differentiator(target, rows, threads)(intercept[:, None] + target.offsets, derivatives)
         derivatives.finish()
         encoding = Encoding.join([encoding, *_encode_levels(context, columns, train, derivatives)])
+        if not len(encoding.types):  # the engine needs one feature, even if it is constant
+            encoding = Encoding.of(FeatureMap.lookups([columns.levels[0].column], np.zeros((1, FIRST_LEVEL))))
     features, for_training, feature_types = encoding
     request = BinningRequest(
         RowSet(for_training, train, target.ids), None if fold is None else RowSet(features, fold.held_out)

@@ -64,7 +64,9 @@ class CpuTreeLearner:
             self.histograms.distribute(self.communicator.sum)
         allowed = context.constraints.of_features(dataset.features)
         self.levels = LevelRules(dataset.feature_types, dataset.rows.n_rows * settings.subsample)
-        finder = SplitFinder(self.histograms, layout.n_bins, dataset.features.ids, self.levels, allowed.directions, settings, threads)
+        finder = SplitFinder(
+            self.histograms, layout.n_bins, dataset.features.ids, self.levels, allowed.directions, settings, threads
+        )
         is_usable = allowed.is_usable & (layout.n_codes > 1)
         sampler = FeatureSampler(is_usable, dataset.features.source_set, allowed.groups, settings)
         # Splits for vector leaves are chosen along a random direction, whose steps no bound applies to.

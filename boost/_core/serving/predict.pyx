@@ -5,7 +5,7 @@ from boost._core.serving.sweep import can_sweep
 
 cimport cython
 from cpython.buffer cimport PyBUF_STRIDES, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcpy
 
 from boost._core.bins.columns cimport Columns
@@ -56,7 +56,7 @@ cdef class Predictor:
     cdef Transforms transforms
     cdef object forest, features, usable_threads
     cdef const double[::1] intercept
-    cdef const int64_t[::1] first_feature
+    cdef object feature_range
     cdef bint copies_only, sweepable
     cdef Py_ssize_t n_columns, rows_walked
     cdef double walk_cycles
@@ -65,7 +65,7 @@ cdef class Predictor:
         self.forest, self.features, self.transforms = forest, features, features.compiled
         self.intercept, self.usable_threads = intercept, usable_threads
         self.n_columns = n_columns
-        self.walker, self.first_feature = Walker(forest, features.source_set), None
+        self.walker = Walker(forest, features.source_set)
         self.copies_only, self.sweepable = not features.operation.any(), True
         cdef TreeHeader tree
         for tree in self.walker.trees[:self.walker.n_trees]:
@@ -191,11 +191,14 @@ cdef class Batch:
 
     cdef int read_sparse(self, matrix, double absent) except -1:
         cdef Predictor predictor = self.predictor
-        if predictor.first_feature is None:
-            predictor.first_feature = np.searchsorted(
-                predictor.features.sources, np.arange(predictor.n_columns + 1)).astype(np.int64)
+        if predictor.feature_range is None:
+            # Zeros that are never written take no memory, so this follows the features rather than the columns.
+            feature_range, sources = np.zeros((predictor.n_columns, 2), np.int32), predictor.features.sources
+            for end, side in enumerate(("left", "right")):
+                feature_range[sources, end] = np.searchsorted(sources, sources, side)
+            predictor.feature_range = feature_range
         self.route, self.n_rows = SPARSE, matrix.shape[0]
-        self.sparse = SparseRows(matrix, predictor.transforms, predictor.first_feature, absent)
+        self.sparse = SparseRows(matrix, predictor.transforms, predictor.feature_range, absent)
         return 0
 
     cdef int run(self, n_jobs) except -1:

@@ -7,7 +7,8 @@ from boost._core.serving.sweep cimport Sweeper
 
 @cython.final
 cdef class SparseRows:
-    cdef const int64_t[::1] starts, first_feature
+    cdef const int64_t[::1] starts
+    cdef const int32_t[:, ::1] feature_range
     cdef const int32_t[::1] columns
     cdef const double[::1] values
     cdef double[::1] blank

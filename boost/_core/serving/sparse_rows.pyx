@@ -9,13 +9,13 @@ from boost._core.kernel_table cimport SWEPT_ROWS
 
 @cython.final
 cdef class SparseRows:
-    """Column c is the only source of the features from `first_feature[c]` to `first_feature[c + 1]`."""
+    """Column c is the only source of the features from `feature_range[c, 0]` up to `feature_range[c, 1]`."""
 
-    def __init__(self, matrix, Transforms transforms, first_feature, double absent):
+    def __init__(self, matrix, Transforms transforms, feature_range, double absent):
         rows = matrix.tocsr()
         self.starts, self.columns = rows.indptr.astype(np.int64), np.ascontiguousarray(rows.indices, np.int32)
         self.values = np.ascontiguousarray(rows.data, np.float64)
-        self.transforms, self.first_feature = transforms, first_feature
+        self.transforms, self.feature_range = transforms, feature_range
         self.blank = np.full(transforms.n_features + 1, absent)
         cdef Py_ssize_t feature
         for feature in range(transforms.n_features):
@@ -32,7 +32,7 @@ cdef class SparseRows:
         for row in range(start, start + n):
             for entry in range(self.starts[row], self.starts[row + 1]):
                 column = self.columns[entry]
-                for feature in range(self.first_feature[column], self.first_feature[column + 1]):
+                for feature in range(self.feature_range[column, 0], self.feature_range[column, 1]):
                     rows[feature] = self.blank[feature] if undo else self.value(entry, feature)
             rows += self.blank.shape[0]
 
@@ -52,7 +52,7 @@ cdef class SparseRows:
         for row in range(n):
             for entry in range(self.starts[start + row], self.starts[start + row + 1]):
                 column = self.columns[entry]
-                for feature in range(self.first_feature[column], self.first_feature[column + 1]):
+                for feature in range(self.feature_range[column, 0], self.feature_range[column, 1]):
                     sweeper.encode_value(feature, self.value(entry, feature), codes + row, SWEPT_ROWS)
 
     cdef double value(self, Py_ssize_t entry, Py_ssize_t feature) noexcept nogil:

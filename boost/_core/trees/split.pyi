@@ -6,5 +6,12 @@ from boost._utils.typing import Array
 
 class SplitFinder:
     def __init__(
-        self, builder: HistogramBuilder, n_bins: Array, ids: Array, level_rules: LevelRules, directions: Array, settings: Any, threads: int
+        self,
+        builder: HistogramBuilder,
+        n_bins: Array,
+        ids: Array,
+        level_rules: LevelRules,
+        directions: Array,
+        settings: Any,
+        threads: int,
     ) -> None: ...
