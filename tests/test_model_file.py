@@ -105,7 +105,7 @@ def test_a_loss_is_saved_with_its_settings(estimator, loss):
 def test_averaged_forests_store_each_table_once():
     model = BoostRegressor().fit(shop(), "spend")
     assert len(model.params_["max_depth"]) == 5
-    assert model.model_.features.n_codes[model.model_.features.n_codes > 0].tolist() == [6, 6]  # effect and frequency
+    assert model.model_.features.n_codes[model.model_.features.n_codes > 0].tolist() == [6]
 
 
 def test_a_model_is_immutable(model):

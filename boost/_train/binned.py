@@ -131,7 +131,7 @@ def _encode_levels(
     parts, at_start = matrix.column(columns.part_column)[chosen], (derivatives.gradient, derivatives.hessian)
     encoder = CategoryEncoder(parts, columns.part_column, at_start, _max_bin(context), context.communicator)
     for levels in columns.levels:
-        yield from encoder.encode(levels, matrix.column(levels.code_column)[chosen])
+        yield from encoder.encode(levels, matrix.column(levels.code_column)[chosen].astype(np.intp))
 
 
 def _laid_out(context: FitContext, encoded: _Encoded, binned: BinnedRows, threads: int) -> BinnedDataset:
