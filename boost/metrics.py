@@ -105,6 +105,9 @@ def _from_function(function: Callable[..., float], outputs: Outputs, training: T
     weighted = "sample_weight" in inspect.signature(function).parameters
 
     def call(target: Target, predictions: Floats) -> float:
+        if target.known is not None:
+            columns = [(*target.column(index), values) for index, values in enumerate(predictions)]
+            return float(np.mean([call(column, values[None, rows]) for column, rows, values in columns if len(rows)]))
         weights = {"sample_weight": target.weight} if weighted and target.weight is not None else {}
         return float(function(squeeze(target.y.T).copy(), squeeze(predictions.T).copy(), **weights))
 
@@ -183,8 +186,12 @@ def _areas(area: Callable[[Floats, Floats], float], outputs: Outputs, target: Ta
     def sums(scores: Floats) -> Floats:
         areas = []
         values = _predictions(scores, outputs) if target.task == "multiclass" else scores
-        for positive, value in zip(is_positive, values, strict=True):
+        for output, (positive, value) in enumerate(zip(is_positive, values, strict=True)):
             order = np.argsort(value)[::-1]
+            if target.known is not None:
+                order = order[target.known[output, order]]
+            if len(order) == 0:
+                continue
             last_of_tie = np.flatnonzero(np.append(np.diff(value[order]) != 0, True))
             weight, is_hit = 1.0 if target.weight is None else target.weight[order], positive[order]
             hits, misses = (np.cumsum(side * weight)[last_of_tie] for side in (is_hit, ~is_hit))

@@ -15,9 +15,11 @@ class RowAggregator:
     """The losses' `Aggregator` for a target's rows. No result depends on how they are divided among workers."""
 
     def __init__(self, target: Target, communicator: Communicator = LOCAL) -> None:
-        self._weight, self._ids, self._communicator = target.weight, target.ids, communicator
+        self._ids, self._communicator = target.ids, communicator
         self.n_rows = communicator.sum(len(target))
-        self._total_weight = self.n_rows if target.weight is None else self.sum(target.weight)
+        self._mean_weight = target.weight if target.known is None else target.known * target.weights
+        total = self.n_rows if self._mean_weight is None else self.sum(self._mean_weight)
+        self._total_weight = np.where(total > 0, total, 1)
 
     def sum(self, terms: Floats) -> Any:
         return exact_sum(terms, self._communicator)
@@ -26,7 +28,7 @@ class RowAggregator:
         return exact_sum(terms, self._communicator, lambda part: np.bincount(index, part, size))
 
     def mean(self, terms: Array) -> Any:
-        return self.sum(terms if self._weight is None else terms * self._weight) / self._total_weight
+        return self.sum(terms if self._mean_weight is None else terms * self._mean_weight) / self._total_weight
 
     def max(self, terms: Floats) -> float:
         return float(self._communicator.max(terms.max(initial=-np.inf)))

@@ -90,10 +90,10 @@ class Tweedie(LogLinked, name="tweedie"):
         if self.power > 1:
             self._unit = rows.mean(target.y)[:, None]
 
-    def differentiator(self, target: Target, rows: Aggregator, threads: int) -> Differentiate:
+    def cell_differentiator(self, target: Target, rows: Aggregator, threads: int) -> Differentiate:
         """Money has no natural unit, so y is taken relative to its mean: the currency then changes nothing."""
         if self.power == 1:
-            return super().differentiator(target, rows, threads)
+            return super().cell_differentiator(target, rows, threads)
         y, settings, origins = target.y / self._unit, self.settings(), np.log(self._unit[:, 0])
         return lambda scores, out: out.use(Formula.TWEEDIE, y, scores, settings, origins)
 

@@ -1,5 +1,6 @@
 """Adapt the user's own loss to the boosting loop."""
 
+from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
@@ -94,7 +95,7 @@ class Custom(Objective, name="custom"):
             return LogLoss().bound(target, rows).intercept(target, rows)
         return self.solve_intercept(target, rows)
 
-    def differentiator(self, target: Target, rows: Aggregator, threads: int) -> Differentiate:
+    def cell_differentiator(self, target: Target, rows: Aggregator, threads: int) -> Differentiate:
         def differentiate(scores: Floats, out: Derivatives) -> None:
             gradient, hessian = self._checked_derivatives(target, scores)
             if self.solves_leaves:
@@ -116,6 +117,8 @@ class Custom(Objective, name="custom"):
             def slope(steps: Floats) -> Floats:
                 moved[output] = scores[output] + steps[leaves]
                 gradient = np.atleast_2d(self.gradient(y, squeeze(moved.T)).T)[output]
+                if target.known is not None:
+                    gradient = gradient * target.known[output]
                 return rows.sum_by(gradient if weight is None else gradient * weight, leaves, n_nodes)
 
             return find_roots(slope, n_nodes, tolerance=1e-2)
@@ -124,7 +127,15 @@ class Custom(Objective, name="custom"):
 
     def metric_sums(self, target: Target, rows: Aggregator) -> PartialSums:
         """All rows at once, since the user's rows may depend on each other."""
-        return lambda scores: target.weighted_sums(self.value(squeeze(target.y.T), squeeze(scores.T)).T)
+
+        def sums(scores: Floats) -> Floats:
+            if target.known is None:
+                return target.weighted_sums(self.value(squeeze(target.y.T), squeeze(scores.T)).T)
+            # The loss may give one value for a whole row, so a cell that is not known counts as predicted exactly.
+            value = self.value(np.where(target.known.T, target.y.T, self.outputs.predict(scores.T)), scores.T).T
+            return (target if value.ndim == 2 else replace(target, known=None)).weighted_sums(value)
+
+        return sums
 
     def regret(self, value: float, best: float, target: Target, rows: Aggregator, best_scores: Floats) -> float:
         """The loss may include any constant, so the dispersion of its gradients stands in for its size."""

@@ -13,6 +13,7 @@ from boost._data.target import Target, Task
 from boost._model.outputs import LINKS, LinkName, Outputs, squeeze
 from boost._model.response import Distribution, LossSpec
 from boost._utils.typing import Array, Floats
+from boost.errors import DataError
 from boost.losses._base import Loss
 from boost.losses._numerical import find_roots
 
@@ -38,7 +39,7 @@ class Aggregator(Protocol):
     def sum_by(self, terms: Floats, index: Array, size: int) -> Floats: ...
 
     def mean(self, terms: Array) -> Any:
-        """Weighted as the rows are."""
+        """Weighted as the rows are. Where y has gaps, each of its columns gets the mean over its known rows."""
 
     def max(self, terms: Floats) -> float: ...
 
@@ -122,6 +123,8 @@ class Objective(Loss):
     def bound(self, target: Target, rows: Aggregator, method: str = "newton") -> Self:
         """A copy for this training target, with the settings that depend on it decided."""
         self.check_target(target)
+        if target.known is not None and not (n_known := rows.sum(target.known * 1.0)).all():
+            raise DataError(f"is missing (NaN) in every row of its column {n_known.argmin()}", argument="y")
         bound = copy.copy(self)
         bound.outputs, bound.method = self.outputs_for(target), method
         bound.link = bound.outputs.link
@@ -148,6 +151,21 @@ class Objective(Loss):
     # What a round calls. Each is made once for a set of rows, and keeps whatever depends on those rows alone.
 
     def differentiator(self, target: Target, rows: Aggregator, threads: int) -> Differentiate:
+        """A cell of y that is not known gets derivatives of 0, which leaves its row out of that output's trees."""
+        differentiate, known = self.cell_differentiator(target, rows, threads), target.known
+        if known is None:
+            return differentiate
+        whole = Derivatives(self.n_outputs, len(target), None, threads)
+
+        def differentiate_known(scores: Floats, out: Derivatives) -> None:
+            differentiate(scores, whole)
+            whole.finish()
+            out.gradient[:], out.hessian[:] = np.where(known, whole.gradient, 0), np.where(known, whole.hessian, 0)
+
+        return differentiate_known
+
+    def cell_differentiator(self, target: Target, rows: Aggregator, threads: int) -> Differentiate:
+        """The derivatives as if all of y were known."""
         formula, settings = self.formula, self.settings()
         if formula is not None:
             return lambda scores, out: out.use(formula, target.y, scores, settings)
@@ -164,6 +182,9 @@ class Objective(Loss):
         raise NotImplementedError
 
     def metric_sums(self, target: Target, rows: Aggregator) -> PartialSums:
+        if target.known is not None:
+            return lambda scores: target.weighted_sums(self.value(target.y.T, scores.T).T)
+
         def sums(scores: Floats) -> Floats:
             values, step = np.empty(len(target)), max(MIN_PIECE_ROWS, PIECE_SIZE // len(scores))
             for start in range(0, len(target), step):

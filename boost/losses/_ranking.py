@@ -40,7 +40,7 @@ class PairLoss(Objective):
     def intercept(self, target: Target, rows: Aggregator) -> Floats:
         return np.zeros(1)
 
-    def differentiator(self, target: Target, rows: Aggregator, threads: int) -> Differentiate:
+    def cell_differentiator(self, target: Target, rows: Aggregator, threads: int) -> Differentiate:
         queries = Queries(query_starts(target), self.gain(target, rows), self.top, threads)
         return lambda scores, out: queries.lambdas(scores[0], self.weighs_by_ndcg, out.gradient[0], out.hessian[0])
 

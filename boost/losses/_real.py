@@ -42,7 +42,7 @@ class SquaredError(Objective, name="squared_error"):
         return rows.mean(residuals(target))
 
     def metric_value(self, means: Floats) -> float:
-        return float(np.sqrt(2 * means[0]))
+        return float(np.sqrt(2 * means.mean()))
 
     def regret(self, value: float, best: float, target: Target, rows: Aggregator, best_scores: Floats) -> float:
         return ((value / max(best, 1e-300)) ** 2 - 1) / 2
@@ -66,6 +66,8 @@ class SolvedLoss(Objective):
         def solve(scores: Floats, output: int, weight: Floats | None, leaves: Array, n_nodes: int) -> Floats:
             # There is a column of y for each output and one setting, or the other way round.
             residual = target.y[output % len(target.y)] - scores[output]
+            if target.known is not None:
+                weight = target.known[output] * (1.0 if weight is None else weight)
             return locate(settings[output % len(settings)], residual, weight, leaves, n_nodes)
 
         return solve
@@ -124,7 +126,7 @@ class AbsoluteError(SolvedLoss, name="absolute_error"):
         return np.abs(y - raw) / 2
 
     def metric_value(self, means: Floats) -> float:
-        return 2 * float(means[0])
+        return 2 * float(means.mean())
 
 
 @dataclass
@@ -199,7 +201,7 @@ class Normal(LogLikelihood, name="normal"):
         spread = 1.0 if target.offset is None else np.exp(target.offset[1])
         return np.array([mean, np.log(rows.mean(((error - mean) / spread) ** 2) or 1e-30) / 2])
 
-    def differentiator(self, target: Target, rows: Aggregator, threads: int) -> Differentiate:
+    def cell_differentiator(self, target: Target, rows: Aggregator, threads: int) -> Differentiate:
         # Rows fitted exactly would drive their spread to 0 and take over the mean's trees.
         lowest = np.array([[-np.inf], [np.log(self._variance) / 2 - MAX_LOG_SHRINKAGE]])
 

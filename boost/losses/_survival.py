@@ -107,7 +107,7 @@ class AFT(LogLikelihood, name="aft"):
     def intercept(self, target: Target, rows: Aggregator) -> Floats:
         return np.array([replace(self, scale=self._scale)._fit(target, rows, target.offsets[0])[0]])
 
-    def differentiator(self, target: Target, rows: Aggregator, threads: int) -> Differentiate:
+    def cell_differentiator(self, target: Target, rows: Aggregator, threads: int) -> Differentiate:
         times = _log_times(target, rows)
 
         def differentiate(scores: Floats, out: Derivatives) -> None:
@@ -221,7 +221,7 @@ class Cox(LogLikelihood, name="cox"):
     def intercept(self, target: Target, rows: Aggregator) -> Floats:
         return np.zeros(1)
 
-    def differentiator(self, target: Target, rows: Aggregator, threads: int) -> Differentiate:
+    def cell_differentiator(self, target: Target, rows: Aggregator, threads: int) -> Differentiate:
         sets = RiskSets(target.y, target.weights)
 
         def differentiate(scores: Floats, out: Derivatives) -> None:
