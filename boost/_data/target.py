@@ -20,13 +20,13 @@ class Target:
     Attributes:
         y: Of shape (columns, rows). It holds class numbers for classes, the two ends of an interval for survival,
             and the rate if there is an exposure.
-        known: Which cells of `y` were measured, if it has several columns and some were not. The others hold a
-            stand-in that is safe to compute with, and must count for nothing.
         weight: Positive, with any exposure and class weight included. None means 1 for every row.
         group: Each row's group, by number. A ranker's rows are in order of it.
         ids: What random draws go by, if not each row's position.
         row_numbers: Each row's position in X, if rows were dropped or reordered.
         dataset: The name of an evaluation set, for errors.
+        known: Which cells of `y` were measured, if it has several columns and some were not. The others hold a
+            stand-in that is safe to compute with, and must count for nothing.
     """
 
     task: Task

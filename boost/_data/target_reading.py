@@ -92,23 +92,23 @@ def _read_y(estimator_type: EstimatorType, given: Arguments, n_rows: int, rows: 
     y = as_numbers(columns, "y")
     if estimator_type == "ranker" or len(rows) < n_rows:
         y = y.take(rows, 1)
-    known = _fill_gaps(y) if len(y) > 1 and estimator_type != "ranker" else None
+    is_gap = np.isnan(y) if len(y) > 1 and estimator_type != "ranker" else np.False_
     if estimator_type == "classifier":
-        require((y == 0) | (y == 1), "y", "0 or 1, as it has a column for each label", y, rows)
+        require((y == 0) | (y == 1) | is_gap, "y", "0 or 1, as it has a column for each label", y, rows)
         classes = np.array([0, 1], getattr(columns[0], "dtype", np.int64))
-        return Target("multilabel", y, n_classes=2, known=known), classes
-    require(np.abs(y) <= MAX_TARGET, "y", f"finite and at most {MAX_TARGET:g} in size", y, rows)
-    return Target("ranking" if estimator_type == "ranker" else "regression", y, known=known), None
+        return Target("multilabel", y, n_classes=2, known=_fill(y, is_gap)), classes
+    require((np.abs(y) <= MAX_TARGET) | is_gap, "y", f"finite and at most {MAX_TARGET:g} in size", y, rows)
+    return Target("ranking" if estimator_type == "ranker" else "regression", y, known=_fill(y, is_gap)), None
 
 
-def _fill_gaps(y: Floats) -> Array | None:
-    """Replace each NaN, in place, by the last known value before it or else the first, and say which cells are known.
+def _fill(y: Floats, is_gap: Array | np.bool_) -> Array | None:
+    """Replace each gap, in place, by the last known value before it or else the first, and say which cells are known.
 
     Such a value is within the loss's domain if the column is, and leaves the column's spread about as it was.
     """
-    known = ~np.isnan(y)
-    if known.all():
+    if not is_gap.any():
         return None
+    known = np.asarray(~is_gap)
     for column, is_known in zip(y, known, strict=True):
         column[:] = column[is_known][np.maximum(is_known.cumsum() - 1, 0)] if is_known.any() else 1
     return known
