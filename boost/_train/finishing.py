@@ -15,10 +15,12 @@ from boost._model.monitor import MAX_TRAINING_SHARE
 from boost._model.parts import ModelParts
 from boost._model.response import Response
 from boost._train.binned import BinnedDataset
+from boost._train.calibration import Calibrator
 from boost._train.context import FitContext
 from boost._train.schemas import with_empty
 from boost._train.trainer import Trainer
 from boost._utils.typing import Array, Floats
+from boost.losses._survival import Cox
 from boost.model import Model
 
 
@@ -35,6 +37,7 @@ class Finisher:
         n_gaps = _count_gaps(context, self.dataset)
         self.complete_columns = np.flatnonzero(n_gaps < MAX_TRAINING_SHARE * context.n_rows)
         self.schema = with_empty(context.data.schema, n_gaps == context.n_rows, context.start)
+        self.calibrator = Calibrator(context, trainer)
         # The training rows' scores from the first so many trees, so that no checkpoint adds a tree a second time.
         self._scores: Floats | None = None
         self._n_scored = 0
@@ -70,14 +73,10 @@ class Finisher:
             held_out_shift = loss.held_out_bias(validated, context.aggregator(validated), held_out_scores)
             shift = held_out_shift / 2
 
-        response = model.response
-        if loss.calibrates:
-            if validated is not None and trainer.best_scores is not None and loss.calibrates_on_held_out:
-                target, rows, scores = validated, context.aggregator(validated), trainer.best_scores
-            else:
-                scores = self._training_scores(model)
-            response = replace(response, fitted=loss.calibrate(target, rows, scores + shift[:, None]))
-        model = replace(model, intercept=model.intercept + shift, response=response)
+        if isinstance(loss, Cox):  # a baseline hazard is no spread, and needs every event
+            fitted = loss.baseline_hazard(target, self._training_scores(model))
+            model = replace(model, response=replace(model.response, fitted=fitted))
+        model = self.calibrator.calibrated(replace(model, intercept=model.intercept + shift), shift)
         return Finished(model, None if held_out_scores is None else held_out_scores + held_out_shift[:, None])
 
     def _training_scores(self, model: ModelParts) -> Floats:

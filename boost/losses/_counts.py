@@ -1,14 +1,14 @@
 """Losses for counts and money: means on a log link. Values are half the deviance."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from boost._core.losses.gradients import Formula
 from boost._data.target import Target, Task
 from boost._model.outputs import squeeze
-from boost._model.response import Distribution
+from boost._model.response import Distribution, Response
 from boost._utils.typing import Array, Floats
 from boost.errors import DataError
 from boost.losses._objective import (
@@ -18,8 +18,11 @@ from boost.losses._objective import (
     PartialSums,
     require_setting,
 )
+from boost.losses._spread import HasSpread, Spread
 
-MIN_DISPERSION = 1e-6
+MIN_DISPERSION, MAX_DISPERSION = 1e-6, 1e4
+# A variance that is above Poisson's by less than this share cannot be told from it.
+MIN_EXCESS_VARIANCE = 1e-3
 
 
 class LogLinked(Objective):
@@ -57,6 +60,21 @@ class LogLinked(Objective):
     def metric_value(self, means: Floats) -> float:
         at_best, excess = means.reshape(2, -1)
         return 2 * float((excess - at_best).mean())
+
+
+class Dispersed(HasSpread):
+    """The spread is the dispersion: the variance, or its part beyond Poisson's, over the squared mean."""
+
+    def spread_bounds(self) -> tuple[Floats | float, float]:
+        return MIN_DISPERSION, MAX_DISPERSION
+
+    def as_saved(self, spread: Floats | None) -> Spread:
+        assert spread is not None
+        return Spread({"dispersion": squeeze(spread[None])[0].tolist()})
+
+    def saved_spread(self, response: Response) -> Floats | None:
+        is_estimate = "dispersion" in response.fitted and response.loss.settings.get("dispersion") is None
+        return np.ravel(response.fitted["dispersion"]) if is_estimate else None
 
 
 @dataclass
@@ -110,28 +128,33 @@ class Poisson(Tweedie, name="poisson"):
 
 
 @dataclass
-class Gamma(Tweedie, name="gamma"):
+class Gamma(Dispersed, Tweedie, name="gamma"):
     """For positive amounts, whose standard deviation goes as their mean."""
 
     power: float = field(default=2.0, init=False, repr=False)
     metric = "gamma_deviance"
-    calibrates = True
 
-    def calibrate(self, target: Target, rows: Aggregator, scores: Floats) -> dict[str, Any]:
-        pearson = (target.y * np.exp(-scores) - 1) ** 2 * target.exposures
-        return {"dispersion": _as_setting(rows.sum(pearson) / rows.n_rows)}
+    def spread_slopes(self, target: Target, rows: Aggregator, scores: Floats) -> Callable[[Floats], Floats]:
+        from scipy.special import digamma  # here, since importing a loss should not cost the import of SciPy
+
+        half_deviance = self.value(target.y, scores)
+
+        def slopes(dispersion: Floats) -> Floats:
+            shape = target.exposures / dispersion
+            return shape * (np.log(shape) - digamma(shape) - half_deviance)
+
+        return slopes
 
     def predicted_distribution(self, task: Task) -> Distribution:
         return "gamma"
 
 
 @dataclass
-class NegativeBinomial(LogLinked, name="negative_binomial"):
+class NegativeBinomial(Dispersed, LogLinked, name="negative_binomial"):
     """For counts with variance mean + `dispersion` * mean². By default the dispersion is estimated."""
 
     dispersion: float | None = None
     metric = "negative_binomial_deviance"
-    calibrates = True
     _dispersion = 1.0
 
     def __post_init__(self) -> None:
@@ -148,21 +171,37 @@ class NegativeBinomial(LogLinked, name="negative_binomial"):
 
     def bind(self, target: Target, rows: Aggregator) -> None:
         super().bind(target, rows)
-        poisson = Poisson().bound(target, rows).intercept(target, rows)[:, None]
-        start = poisson + target.offsets
-        self._dispersion = float(np.mean(self.calibrate(target, rows, start)["dispersion"]))
+        self.base_spread = 1 / rows.mean(target.y)
+        if self.dispersion is None:
+            # The trees train with the variance beyond Poisson's that the best constant leaves.
+            mean = np.exp(Poisson().bound(target, rows).intercept(target, rows)[:, None] + target.offsets)
+            beyond = ((target.y - mean) ** 2 * target.exposures - target.y) / mean
+            known = 1 if target.known is None else target.known
+            self._dispersion = float(
+                np.maximum(rows.sum(beyond * known) / rows.sum(mean * known), MIN_DISPERSION).mean()
+            )
 
-    def calibrate(self, target: Target, rows: Aggregator, scores: Floats) -> dict[str, Any]:
-        """The variance beyond Poisson's, as a multiple of the squared mean."""
-        if self.dispersion is not None:
-            return {"dispersion": self.dispersion}
-        mean = np.exp(scores)
-        beyond = ((target.y - mean) ** 2 * target.exposures - target.y) / mean
-        return {"dispersion": _as_setting(rows.sum(beyond) / rows.sum(mean))}
+    @property
+    def estimates_spread(self) -> bool:
+        return self.dispersion is None
+
+    def spread_bounds(self) -> tuple[Floats | float, float]:
+        return np.minimum(MIN_EXCESS_VARIANCE * self.base_spread, MIN_EXCESS_VARIANCE), MAX_DISPERSION
+
+    def spread_slopes(self, target: Target, rows: Aggregator, scores: Floats) -> Callable[[Floats], Floats]:
+        from scipy.special import digamma
+
+        mean, count = np.exp(scores), target.y * target.exposures
+
+        def slopes(dispersion: Floats) -> Floats:
+            size, excess = target.exposures / dispersion, dispersion * mean
+            miss = dispersion * (mean - target.y) / (1 + excess)
+            return size * (digamma(count + size) - digamma(size) - np.log1p(excess) + miss)
+
+        return slopes
+
+    def as_saved(self, spread: Floats | None) -> Spread:
+        return Spread({"dispersion": self.dispersion}) if spread is None else super().as_saved(spread)
 
     def predicted_distribution(self, task: Task) -> Distribution:
         return "negative_binomial"
-
-
-def _as_setting(dispersions: Floats) -> Any:
-    return squeeze(np.maximum(dispersions, MIN_DISPERSION)[None])[0].tolist()

@@ -40,6 +40,15 @@ def find_roots(slope: Callable[[Floats], Floats], n: int, tolerance: float = 1e-
     return np.where(found, far, 0.0)
 
 
+def bisect(slope: Callable[[Floats], Floats], low: Floats | float, high: Floats | float, halvings: int) -> Floats:
+    """Where each of some rising functions is zero, or next to the bound beyond which that lies."""
+    for _ in range(halvings):
+        middle = np.add(low, high) / 2
+        is_past = slope(middle) > 0
+        low, high = np.where(is_past, low, middle), np.where(is_past, middle, high)
+    return np.add(low, high) / 2
+
+
 def numerical_gradient(value: RowFunction, y: Floats, raw: Floats) -> Floats:
     step = GRADIENT_STEP * (1 + np.abs(raw))
     return (_nudged(value, y, raw, step) - _nudged(value, y, raw, -step)) / (2 * step)

@@ -69,9 +69,6 @@ class Objective(Loss):
     solves_leaves = False
     noisy_leaves = False  # a leaf of a few rows is mostly noise, as for quantiles, counts and amounts
     balances: ClassVar[bool] = False  # predictions are means on a log link
-    calibrates: ClassVar[bool] = False
-    # Rows that the trees have not seen show the true spread; training rows understate it.
-    calibrates_on_held_out: ClassVar[bool] = True
     thread_safe: ClassVar[bool] = True
     needs_all_rows: ClassVar[bool] = False  # a row's derivatives depend on every other row
     # These are set by `bound`.
@@ -133,6 +130,18 @@ class Objective(Loss):
 
     def bind(self, target: Target, rows: Aggregator) -> None:
         """Decide, in place, the settings that depend on the training target."""
+
+    def variants(self, previous: LossSpec | None) -> list["Objective"]:
+        """Unbound forms of this loss for validation to choose among. `previous` is that of a model to go on from."""
+        return []
+
+    def can_learn_from(self, target: Target, rows: Aggregator) -> bool:
+        """Whether a sample of the training rows will do to try a variant on."""
+        return True
+
+    def tried(self, target: Target, rows: Aggregator, scores: Floats) -> tuple[float, "Objective"]:
+        """From a trial of this variant: its held-out negative log-likelihood, and the loss to train with."""
+        raise NotImplementedError
 
     def intercept(self, target: Target, rows: Aggregator) -> Floats:
         """The constant scores that minimise the loss, on top of any offset."""
@@ -208,10 +217,6 @@ class Objective(Loss):
     def held_out_bias(self, target: Target, rows: Aggregator, scores: Floats) -> Floats:
         """How much too low each output is on rows that its trees have not seen, where that is systematic."""
         return np.zeros(self.n_outputs)
-
-    def calibrate(self, target: Target, rows: Aggregator, scores: Floats) -> dict[str, Any]:
-        """For a loss that `calibrates`: what a predicted distribution needs besides the scores."""
-        raise NotImplementedError
 
     def predicted_distribution(self, task: Task) -> Distribution | None:
         return None

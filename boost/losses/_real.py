@@ -1,6 +1,6 @@
 """Losses for targets on the real line."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,9 +9,10 @@ from boost._core.losses.gradients import Derivatives, Formula
 from boost._core.losses.leaf_solvers import Location
 from boost._data.target import Target, Task
 from boost._model.outputs import Outputs
-from boost._model.response import Distribution
+from boost._model.response import Distribution, Response
 from boost._utils.typing import Array, Floats
 from boost.errors import DataError
+from boost.losses._numerical import bisect
 from boost.losses._objective import (
     Aggregator,
     Differentiate,
@@ -21,11 +22,13 @@ from boost.losses._objective import (
     SolveLeaves,
     require_setting,
 )
+from boost.losses._spread import HasSpread, Spread, mean_slope
 
 # Huber's choice, 95% efficient for normal errors, in units of the median absolute deviation.
 DELTA_PER_MAD = 1.345 * 1.4826
 # How far a row's log standard deviation may fall below that of the whole target.
 MAX_LOG_SHRINKAGE = 12
+TRUST_HALVINGS = 5
 
 
 @dataclass
@@ -166,7 +169,7 @@ class Huber(SolvedLoss, name="huber"):
 
 
 @dataclass
-class Normal(LogLikelihood, name="normal"):
+class Normal(HasSpread, LogLikelihood, name="normal"):
     """The normal likelihood. The two raw scores are the mean and the log of the standard deviation."""
 
     metric = "normal_nll"
@@ -199,21 +202,72 @@ class Normal(LogLikelihood, name="normal"):
         error = residuals(target)[0]
         mean = rows.mean(error)
         spread = 1.0 if target.offset is None else np.exp(target.offset[1])
-        return np.array([mean, np.log(rows.mean(((error - mean) / spread) ** 2) or 1e-30) / 2])
+        variance = rows.mean(((error - mean) / spread) ** 2) * _mean_exposure(target, rows)
+        return np.array([mean, np.log(variance or 1e-30) / 2])
 
     def cell_differentiator(self, target: Target, rows: Aggregator, threads: int) -> Differentiate:
         # Rows fitted exactly would drive their spread to 0 and take over the mean's trees.
         lowest = np.array([[-np.inf], [np.log(self._variance) / 2 - MAX_LOG_SHRINKAGE]])
+        of_rates, spread_weight = _of_rates(target), _mean_exposure(target, rows) / target.exposures
 
         def differentiate(scores: Floats, out: Derivatives) -> None:
-            gradient, hessian = (part.T for part in self.derivatives(target.y[0], np.maximum(scores, lowest).T))
+            scores = of_rates(np.maximum(scores, lowest))
+            gradient, hessian = (part.T for part in self.derivatives(target.y[0], scores.T))
+            if target.exposure is not None:  # which the engine weighs the rows by
+                gradient[0], hessian[0] = gradient[0] / target.exposure, hessian[0] / target.exposure
             # Precisions relative to their mean leave the regularisers worth a typical row, in any unit of y.
             unit = rows.mean(hessian[0])
             out.gradient[0], out.hessian[0] = gradient[0] / unit, hessian[0] / unit
             # A Fisher step on log(sd) grows with the squared error, and would overshoot after an outlier.
             out.gradient[1], out.hessian[1] = gradient[1], np.maximum(hessian[1], 1 - gradient[1])
+            if target.exposure is not None:
+                out.gradient[1] *= spread_weight
+                out.hessian[1] *= spread_weight
 
         return differentiate
+
+    def metric_sums(self, target: Target, rows: Aggregator) -> PartialSums:
+        weight = target.weight if target.exposure is None else target.weights / target.exposure
+        sums, of_rates = super().metric_sums(replace(target, weight=weight), rows), _of_rates(target)
+        return lambda scores: sums(of_rates(scores))
+
+    def spread_bounds(self) -> tuple[float, float]:
+        """The spread is a factor on the variance that the scores give."""
+        return np.exp(-2 * MAX_LOG_SHRINKAGE), np.exp(2 * MAX_LOG_SHRINKAGE)
+
+    def spread_slopes(self, target: Target, rows: Aggregator, scores: Floats) -> Callable[[Floats], Floats]:
+        squares = ((target.y - scores[0]) * np.exp(-scores[1])) ** 2 * target.exposures
+        return lambda factor: 0.5 - squares * (0.5 / factor)
+
+    def trust_in_trees(self, target: Target, rows: Aggregator, base: Floats, trees: Floats) -> Floats:
+        """The spread's trees go on to learn which training rows are fitted best, which says nothing of new rows."""
+
+        def slope(trust: Floats) -> Floats:
+            scores = base + trees * np.array([[1], [trust.item()]])
+            slopes = self.spread_slopes(target, rows, scores)(self.likeliest_spread(target, rows, scores))
+            return mean_slope(slopes, target, rows, trees[1])
+
+        return np.array([1, 1 if slope(np.ones(1)) <= 0 else bisect(slope, 0, 1, TRUST_HALVINGS).item()])
+
+    def as_saved(self, spread: Floats | None) -> Spread:
+        assert spread is not None
+        return Spread({}, np.array([0, np.log(spread[0]) / 2]))
+
+    def saved_spread(self, response: Response) -> Floats | None:
+        return np.ones(1)
+
+
+def _of_rates(target: Target) -> Callable[[Floats], Floats]:
+    """From the normal loss's scores, which are for one unit of exposure, to those of each row's rate over its own."""
+    if target.exposure is None:
+        return lambda scores: scores
+    narrowing = np.array([[0], [0.5]]) * np.log(target.exposure)
+    return lambda scores: scores - narrowing
+
+
+def _mean_exposure(target: Target, rows: Aggregator) -> float:
+    """Weighted as the rows are but for their exposure."""
+    return 1.0 if target.exposure is None else 1 / rows.mean(1 / target.exposure)
 
 
 def _uncrossed(quantiles: Floats) -> Floats:

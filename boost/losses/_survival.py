@@ -1,117 +1,107 @@
 """Losses for censored times. y holds the two ends of the interval in which each event lies."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
 from boost._core.losses.gradients import Derivatives
 from boost._data.target import Target, Task
 from boost._model.outputs import Outputs
-from boost._model.response import AFT_DISTRIBUTIONS, Distribution
+from boost._model.response import AFT_DISTRIBUTIONS, Distribution, LossSpec, Response
 from boost._utils.typing import Array, Floats
 from boost.errors import DataError
+from boost.losses._log_times import LAWS, Likelihood, LogTimes
+from boost.losses._numerical import find_roots
 from boost.losses._objective import (
     Aggregator,
     Differentiate,
     LogLikelihood,
+    Objective,
     PartialSums,
     require_setting,
 )
+from boost.losses._spread import HasSpread, Spread
 
-Curve = Callable[[Floats], Floats]
-
-
-class ErrorLaw(NamedTuple):
-    """A standard distribution of the log time's error. `slope` and `bend` are derivatives of `log_density`."""
-
-    log_density: Curve
-    log_survival: Curve
-    slope: Curve
-    bend: Curve
-
-
-def _normal_log_survival(z: Floats) -> Floats:
-    from scipy.special import log_ndtr  # here, since importing a loss should not cost the import of SciPy
-
-    return np.asarray(log_ndtr(-z))
-
-
-LAWS = {
-    "normal": ErrorLaw(
-        lambda z: -(z**2 + np.log(2 * np.pi)) / 2,
-        _normal_log_survival,
-        np.negative,
-        lambda z: 0 * z - 1,
-    ),
-    "logistic": ErrorLaw(
-        lambda z: -np.abs(z) - 2 * np.log1p(np.exp(-np.abs(z))),
-        lambda z: -np.maximum(z, 0) - np.log1p(np.exp(-np.abs(z))),
-        lambda z: -np.tanh(z / 2),
-        lambda z: (np.tanh(z / 2) ** 2 - 1) / 2,
-    ),
-    "extreme": ErrorLaw(lambda z: z - np.exp(z), lambda z: -np.exp(z), lambda z: 1 - np.exp(z), lambda z: -np.exp(z)),
-}
-
-
-class LogTimes:
-    """Rows by kind of censoring, with their log times. `first_time` is the earliest that is positive."""
-
-    def __init__(self, y: Floats, first_time: float) -> None:
-        lower, upper = y
-        # An event at time 0 happened at some time before the first that the clock could tell from 0.
-        upper = np.where(upper == 0, first_time, upper)
-        self.n_rows = len(lower)
-        self.seen = np.flatnonzero(lower == upper)
-        self.open = np.flatnonzero(np.isinf(upper) & (lower > 0))
-        self.within = np.flatnonzero(np.isfinite(upper) & (lower < upper))
-        self.upper = np.log(upper[self.within])
-        self.lower = np.log(np.where(lower > 0, lower, 1))
-        self.lower_is_zero = lower[self.within] == 0
+# The trees learn slowly, or overshoot, if the scale is far below the size of the errors that they start with.
+MIN_SCALE_SHARE = 1 / 3
+# The logistic and extreme laws have tails without curvature, from which a Newton step would overshoot without bound.
+MAX_STEP_IN_SCALES = 3
+# The most steps that a Cox model's baseline hazard is saved with.
+MAX_HAZARD_STEPS = 500
 
 
 @dataclass
-class AFT(LogLikelihood, name="aft"):
+class AFT(HasSpread, LogLikelihood, name="aft"):
     """Accelerated failure time: log(time) = raw + scale * error. Predicts exp(raw), in the unit of y.
 
     The error's `distribution` is "normal", "logistic" or "extreme", which make times log-normal, log-logistic
-    or Weibull. By default `scale` is estimated.
+    or Weibull. By default validation chooses it and the `scale`. Given only a scale, it is "normal".
     """
 
-    distribution: Literal["normal", "logistic", "extreme"] = "normal"
+    distribution: Literal["normal", "logistic", "extreme"] | None = None
     scale: float | None = None
     metric = "aft_nll"
     tasks = ("survival",)
     link = "log"
-    calibrates = True
     _scale = 1.0
 
     def __post_init__(self) -> None:
-        require_setting(self.distribution in LAWS, self, "distribution", "'normal', 'logistic' or 'extreme'")
+        require_setting(self._law in LAWS, self, "distribution", f"one of {', '.join(map(repr, LAWS))}")
         require_setting(self.scale is None or 0 < self.scale < np.inf, self, "scale", "positive")
         self._scale = self.scale or 1.0
 
+    @property
+    def _law(self) -> str:
+        return "normal" if self.distribution is None else self.distribution
+
     def value(self, y: Floats, raw: Floats) -> Floats:
-        return self._likelihood(LogTimes(y.T, y[y > 0].min(initial=np.inf)), raw, self._scale)[0]
+        return self._likelihood(LogTimes(y.T, y[y > 0].min(initial=np.inf)), raw).value
 
     def derivatives(self, y: Floats, raw: Floats) -> tuple[Array, Array]:
-        _, gradient, hessian = self._likelihood(LogTimes(y.T, y[y > 0].min(initial=np.inf)), raw, self._scale)
-        return gradient, hessian
+        likelihood = self._likelihood(LogTimes(y.T, y[y > 0].min(initial=np.inf)), raw)
+        return likelihood.gradient, likelihood.hessian
 
     def bind(self, target: Target, rows: Aggregator) -> None:
-        if not rows.mean(np.isfinite(target.y[1])) or not rows.mean(target.y[0]):
+        if not self.can_learn_from(target, rows):
             raise DataError("and event must hold at least one event and one positive time", argument="y")
-        self._scale = self.scale or self._fit(target, rows, target.offsets[0])[1]
+        self._scale = self.scale or self._fit(target, rows, np.zeros(len(target)))[1]
+
+    def can_learn_from(self, target: Target, rows: Aggregator) -> bool:
+        return bool(rows.mean(np.isfinite(target.y[1])) and rows.mean(target.y[0]))
+
+    def variants(self, previous: LossSpec | None) -> list[Objective]:
+        if self.scale is not None:
+            return []
+        # The scores of a model to go on from mean the median, or another quantile, by its own distribution.
+        law = self.distribution or (previous and previous.settings.get("distribution"))
+        return [AFT(each) for each in ([law] if law else LAWS)]  # type: ignore[arg-type]
+
+    def tried(self, target: Target, rows: Aggregator, scores: Floats) -> tuple[float, Objective]:
+        # The trial's scores are stretched to suit the scale that it had, so they get a slope of their own.
+        (value, scale), settled = self._fit(target, rows, scores[0] - target.offsets[0]), copy.copy(self)
+        settled._scale = float(np.clip(scale, MIN_SCALE_SHARE * self._scale, self._scale))
+        return value, settled
 
     def intercept(self, target: Target, rows: Aggregator) -> Floats:
-        return np.array([replace(self, scale=self._scale)._fit(target, rows, target.offsets[0])[0]])
+        times, base = _log_times(target, rows), target.offsets[0]
+        centre = rows.mean(times.lower - base)
+
+        def slope(shift: Floats) -> Floats:
+            # The extreme law's gradient grows exponentially, which would stall a secant search.
+            return np.arcsinh(rows.mean(self._likelihood(times, base + (centre + shift)).gradient[None]))
+
+        return centre + find_roots(slope, 1, tolerance=1e-6)
 
     def cell_differentiator(self, target: Target, rows: Aggregator, threads: int) -> Differentiate:
         times = _log_times(target, rows)
 
         def differentiate(scores: Floats, out: Derivatives) -> None:
-            _, gradient, hessian = self._likelihood(times, scores[0], self._scale)
+            _, gradient, hessian, _ = self._likelihood(times, scores[0])
+            if self.scale is None and self._law != "normal":
+                hessian = np.maximum(hessian, np.abs(gradient) / (MAX_STEP_IN_SCALES * self._scale))
             # In units of the scale, an event under the normal law has the Hessian 1 of squared error.
             out.gradient[0], out.hessian[0] = gradient * self._scale**2, np.maximum(hessian * self._scale**2, 1e-6)
 
@@ -119,58 +109,64 @@ class AFT(LogLikelihood, name="aft"):
 
     def metric_sums(self, target: Target, rows: Aggregator) -> PartialSums:
         times = _log_times(target, rows)
-        return lambda scores: target.weighted_sums(self._likelihood(times, scores[0], self._scale)[0])
+        return lambda scores: target.weighted_sums(self._likelihood(times, scores[0]).value)
 
-    def calibrate(self, target: Target, rows: Aggregator, scores: Floats) -> dict[str, Any]:
-        return {"scale": self.scale or self._fit(target, rows, scores[0], shift=False)[1]}
+    @property
+    def estimates_spread(self) -> bool:
+        return self.scale is None
+
+    def spread_bounds(self) -> tuple[float, float]:
+        return 1e-6, 1e3
+
+    def spread_slopes(self, target: Target, rows: Aggregator, scores: Floats) -> Callable[[Floats], Floats]:
+        times, law = _log_times(target, rows), LAWS[self._law]
+        return lambda spread: times.likelihood(law, scores[0], np.sqrt(spread.item())).by_log_scale[None] / 2
+
+    def as_saved(self, spread: Floats | None) -> Spread:
+        return Spread({"scale": self.scale if spread is None else float(np.sqrt(spread[0]))})
+
+    def saved_spread(self, response: Response) -> Floats | None:
+        is_estimate = response.loss.settings == {"distribution": self._law, "scale": None}
+        return np.array([response.fitted["scale"] ** 2]) if is_estimate else None
 
     def predicted_distribution(self, task: Task) -> Distribution:
-        return AFT_DISTRIBUTIONS[self.distribution]
+        return AFT_DISTRIBUTIONS[self._law]
 
-    def _fit(self, target: Target, rows: Aggregator, base: Floats, shift: bool = True) -> tuple[float, float]:
-        """The shift of the scores and the scale, whichever are free, that make the times most likely."""
+    def spec(self, task: Task) -> LossSpec:
+        spec = super().spec(task)
+        return replace(spec, settings=spec.settings | {"distribution": self._law})
+
+    def _likelihood(self, times: LogTimes, raw: Floats) -> Likelihood:
+        return times.likelihood(LAWS[self._law], raw, self._scale)
+
+    def _fit(self, target: Target, rows: Aggregator, learnt: Floats) -> tuple[float, float]:
+        """The least negative log-likelihood, and its scale, if the scores are the offset plus a line in `learnt`."""
         from scipy.optimize import minimize
 
-        times = _log_times(target, rows)
-        residual = times.lower - base
-        centre = rows.mean(residual)
-        spread = np.sqrt(rows.mean((residual - centre) ** 2))
-        start = np.array([centre * shift, np.log(self.scale or max(0.1, spread))])
+        times, learnt = _log_times(target, rows), learnt - rows.mean(learnt)
+        centre, unit = _centre_and_spread(times.lower - target.offsets[0] - learnt, rows)
+        start = target.offsets[0] + learnt + centre
+        # Steps of like effect suit the optimiser, in any unit of time.
+        stretch = learnt * (unit / max(np.sqrt(rows.mean(learnt**2)), 1e-6))
+        is_stretched = rows.max(stretch) > 0
 
         def loss(point: Floats) -> tuple[float, Floats]:
-            value, gradient, _ = self._likelihood(times, base + point[0], np.exp(point[1]))
-            wider = value if self.scale else self._likelihood(times, base + point[0], np.exp(point[1] + 1e-6))[0]
-            return rows.mean(value), np.array([rows.mean(gradient) * shift, rows.mean(wider - value) / 1e-6])
+            at = times.likelihood(
+                LAWS[self._law], start + unit * point[0] + stretch * point[1], unit * np.exp(point[2])
+            )
+            by_stretch = rows.mean(stretch * at.gradient) if is_stretched else 0
+            return rows.mean(at.value), np.array(
+                [unit * rows.mean(at.gradient), by_stretch, rows.mean(at.by_log_scale)]
+            )
 
-        bounds = [(start[0] - 20, start[0] + 20), (min(start[1], -5), start[1] + 5)]
-        found = minimize(loss, start, jac=True, method="SLSQP", bounds=bounds, tol=1e-9).x
-        return float(found[0]), float(np.exp(found[1]))
+        bounds = [(-20 / unit, 20 / unit), (-20 / unit, 20 / unit), (min(0, -5 - np.log(unit)), 5)]
+        found = minimize(loss, np.zeros(3), jac=True, method="SLSQP", bounds=bounds, tol=1e-6)
+        return float(found.fun), float(unit * np.exp(found.x[2]))
 
-    def _likelihood(self, times: LogTimes, raw: Floats, scale: float) -> tuple[Floats, Floats, Floats]:
-        """Each row's negative log-likelihood and its two derivatives. Rows censored at 0 say nothing."""
-        law = LAWS[self.distribution]
-        value, gradient, hessian = np.zeros((3, times.n_rows))
-        standard = np.clip((times.lower - raw) / scale, -30, 30)
 
-        z = standard[times.seen]
-        value[times.seen] = np.log(scale) + times.lower[times.seen] - law.log_density(z)
-        gradient[times.seen], hessian[times.seen] = law.slope(z), -law.bend(z)
-
-        z = standard[times.open]
-        log_survival = law.log_survival(z)
-        hazard = np.exp(law.log_density(z) - log_survival)
-        value[times.open], gradient[times.open] = -log_survival, -hazard
-        hessian[times.open] = hazard * (hazard + law.slope(z))
-
-        if len(times.within):
-            high = np.clip((times.upper - raw[times.within]) / scale, -30, 30)
-            low = np.where(times.lower_is_zero, high - 40, np.minimum(standard[times.within], high - 1e-9))
-            at_low = law.log_survival(low)
-            log_mass = at_low + np.log(np.maximum(-np.expm1(law.log_survival(high) - at_low), 1e-300))
-            inflow, outflow = np.exp(law.log_density(high) - log_mass), np.exp(law.log_density(low) - log_mass)
-            value[times.within], gradient[times.within] = -log_mass, inflow - outflow
-            hessian[times.within] = (inflow - outflow) ** 2 - inflow * law.slope(high) + outflow * law.slope(low)
-        return value, gradient / scale, hessian / scale**2
+def _centre_and_spread(values: Floats, rows: Aggregator) -> tuple[float, float]:
+    centre = rows.mean(values)
+    return centre, max(0.1, np.sqrt(rows.mean((values - centre) ** 2)))
 
 
 class RiskSets:
@@ -196,8 +192,6 @@ class Cox(LogLikelihood, name="cox"):
     metric = "cox_nll"
     tasks = ("survival",)
     link = "log"
-    calibrates = True
-    calibrates_on_held_out = False  # a baseline hazard is no spread, and needs every event
     needs_all_rows = True
     max_delta_step = 1.0
 
@@ -234,10 +228,17 @@ class Cox(LogLikelihood, name="cox"):
         sets = RiskSets(target.y, target.weights)
         return lambda scores: target.weighted_sums(self._values(sets, scores[0]))
 
-    def calibrate(self, target: Target, rows: Aggregator, scores: Floats) -> dict[str, Any]:
+    def baseline_hazard(self, target: Target, scores: Floats) -> dict[str, Any]:
+        """Breslow's cumulative hazard at a score of 0, as a model saves it."""
         sets = RiskSets(target.y, target.weights)
         hazard = (sets.events / sets.at_risk(np.exp(scores[0]))).cumsum()
-        return {"times": sets.times.tolist(), "hazard": hazard.tolist()}
+        steps = np.arange(len(hazard))
+        if len(steps) > MAX_HAZARD_STEPS:
+            # Steps are kept evenly by the sum of two shares: of the events, most of which come while the hazard is
+            # low, and of the hazard, most of which comes with the last few events.
+            progress = sets.events.cumsum() / sets.events.sum() + hazard / hazard[-1]
+            steps = np.unique(np.searchsorted(progress, np.linspace(progress[0], progress[-1], MAX_HAZARD_STEPS)))
+        return {"times": sets.times[steps].tolist(), "hazard": hazard[steps].tolist()}
 
     def predicted_distribution(self, task: Task) -> Distribution:
         return "proportional_hazards"
