@@ -206,6 +206,22 @@ def test_a_dask_fit_is_the_in_memory_one(cluster, case, n_workers):
     assert same(model, estimator(loss=loss, **SAMPLED).fit(data, **named))
 
 
+@pytest.mark.parametrize(
+    ("loss", "named"),
+    [("normal", {"y": "a", "time": "key"}), ("gamma", {"y": "a", "groups": "key"}), ("gamma", {"y": ["a", "b"]})],
+)
+def test_side_fits_and_gaps_in_y_are_the_same_from_any_source(cluster, loss, named):
+    X, signal = regression(30_000)
+    data = pd.DataFrame(X).add_prefix("x").assign(a=np.exp(signal / 4), key=np.arange(30_000) // 300)
+    data["b"] = data.a.where(data.index > 21_000) ** 2  # so that only the last worker knows any
+    fits = [
+        BoostRegressor(loss=loss, n_estimators=4, subsample=0.8).fit(rows, **named)
+        for rows in (data, pl.from_pandas(data).lazy(), spread(cluster, dd.from_pandas(data, 3), 3))
+    ]
+    assert same(fits[0], fits[1])
+    assert same(fits[0], fits[2])
+
+
 def test_dask_arrays_with_a_class_on_one_worker_and_lazy_results(cluster):
     X, signal = regression(50_000)
     y, weight = np.where(np.arange(50_000) < 49_990, signal > 0, 2), np.exp(X[:, 0])

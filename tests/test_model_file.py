@@ -81,6 +81,8 @@ def test_estimators_that_the_first_release_pickled_still_predict_the_same_and_ca
 def test_a_format_1_loss_is_the_one_that_a_new_fit_saves(case):
     X, signal = regression(100)
     old, new = boost.load(SAVED / "format-1" / f"{case}.boost"), fit_case(case, X, signal, n_estimators=1).model_
+    if case == "aft":  # whose distribution was always the normal one
+        new = boost.BoostSurvival(loss=boost.losses.AFT("normal"), n_estimators=1).fit(X, np.exp(signal)).model_
     assert dataclasses.replace(old.response.loss, settings=new.response.loss.settings) == new.response.loss
     assert old.response.loss.settings.items() <= new.response.loss.settings.items()
     assert (old.output_names, set(old.response.fitted)) == (new.output_names, set(new.response.fitted))

@@ -23,6 +23,7 @@ from boost._train.progress import Progress
 from boost._train.settings import Settings
 from boost._train.stopping import Deadline
 from boost._train.trainer import BoosterSpec, Trainer, TrainingPlan
+from boost._train.variants import with_best_variant
 from boost._utils.typing import Floats, Indices
 from boost.errors import naming_columns
 from boost.metrics import as_metrics, listed
@@ -65,9 +66,15 @@ def fit(
             plan = (
                 plan_automatically(context, deadline, progress) if params.n_estimators is None else _fixed_plan(context)
             )
+            if (settled := with_best_variant(context, plan)) is not None:
+                context, plan = settled
+                metrics = as_metrics(params.eval_metric, context.loss, target)
             trainer = Trainer(context, plan, metrics)
             finisher = Finisher(context, trainer)
-            trainer.train([progress, *bound_callbacks(params.callbacks, lambda: finisher.finish().model)], deadline)
+            callbacks = bound_callbacks(
+                params.callbacks, context.n_rows, params.n_estimators, lambda: finisher.finish().model
+            )
+            trainer.train([finisher.calibrator.keep_up, progress, *callbacks], deadline)
         model, held_out_scores = finisher.finish()
 
     out_of_fold = None

@@ -35,6 +35,9 @@ class TreeLearner(Protocol):
     def add_tree(self, tree: Tree, outputs: range) -> None:
         """Add the tree just fitted to the scores of the training and the validation rows."""
 
+    def training_scores(self) -> Floats:
+        """The training rows' current scores, of shape (outputs, rows)."""
+
     def validation_scores(self, name: str) -> Floats:
         """The current scores of one of the data set's `validation` sets, of shape (outputs, rows)."""
 
@@ -99,6 +102,9 @@ class CpuTreeLearner:
             rows.partition.route(tree, adds_cover=False)
             rows.leaves.add(tree, outputs.start)
 
+    def training_scores(self) -> Floats:
+        return self.training.scores
+
     def validation_scores(self, name: str) -> Floats:
         return self.validation[name].scores
 
@@ -126,8 +132,8 @@ class CpuTreeLearner:
         # Such a loss's Hessian is the row's weight in the sample. Posing the solved steps as sums leaves
         # the bounds and the monotone constraints to the code that Newton's steps go through.
         is_uniform = self.weight is None and settings.subsample == 1
-        weight = None if is_uniform else self.target.weights * (self.derivatives.hessian[0] > 0)
         for output_sums, output in zip(sums, outputs, strict=True):
+            weight = None if is_uniform else self.target.weights * (self.derivatives.hessian[output] > 0)
             steps = self.solve_leaves(training.scores, output, weight, training.partition.node_of_row, tree.n_nodes)
             output_sums[:, 0] = -output_sums[:, 1] * steps
         tree.take_newton_steps(sums, l1=0, l2=0, max_step=settings.max_delta_step)

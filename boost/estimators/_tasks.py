@@ -14,6 +14,7 @@ from boost._train.inputs import read_scored_target
 from boost._train.params import ClassifierParams
 from boost._utils.typing import Array, Floats, PerRow, SizedColumn, TableLike
 from boost.estimators._base import BoostEstimator, EvalSet, InitModel
+from boost.estimators._gaps import accuracy_of_known, r2_of_known
 from boost.estimators._help import with_help
 from boost.losses._base import Loss, LossFunction
 from boost.losses._registry import ClassifierLoss, RankerLoss, RegressorLoss, SurvivalLoss
@@ -115,7 +116,7 @@ class BoostRegressor(RegressorMixin, BoostEstimator):
         offset: PerRow | float | None = None,
         rounds: int | None = None,
     ) -> float:
-        """R². For several quantiles it is that of the middle one."""
+        """R². For several quantiles it is that of the middle one, and for several targets the mean of theirs."""
         from sklearn.metrics import r2_score  # which takes as long to import as all the rest
 
         table = local_table(X)
@@ -123,7 +124,8 @@ class BoostRegressor(RegressorMixin, BoostEstimator):
         predictions = self.predict(table, exposure=exposure, offset=offset, rounds=rounds)
         if "quantile" in self.model_.response.loss.outputs.roles:
             predictions = predictions[:, predictions.shape[1] // 2]
-        return float(r2_score(truth, predictions, sample_weight=weight))
+        of_known = r2_of_known(table, y, sample_weight, predictions)
+        return float(r2_score(truth, predictions, sample_weight=weight)) if of_known is None else of_known
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -172,12 +174,14 @@ class BoostClassifier(ClassifierMixin, ClassifierParams, BoostEstimator):
         offset: PerRow | float | None = None,
         rounds: int | None = None,
     ) -> float:
-        """Accuracy."""
+        """Accuracy. With several labels, a row is right if all that are known are."""
         from sklearn.metrics import accuracy_score
 
         table = local_table(X)
         truth, weight = lookup("y", y, table), lookup("sample_weight", sample_weight, table)
-        return float(accuracy_score(truth, self.predict(table, offset=offset, rounds=rounds), sample_weight=weight))
+        predictions = self.predict(table, offset=offset, rounds=rounds)
+        of_known = accuracy_of_known(table, y, sample_weight, predictions)
+        return float(accuracy_score(truth, predictions, sample_weight=weight)) if of_known is None else of_known
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
