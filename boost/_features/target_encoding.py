@@ -42,6 +42,7 @@ def prior_weight(gradient: Floats, hessian: Floats, noise: Floats, n_rows: float
     That is the noise within levels over the variance between them, estimated as in an analysis of variance.
     """
     total, n_levels = hessian.sum(axis=1), np.count_nonzero(hessian, axis=1)
+    total = np.where(total > 0, total, 1)  # these rows may know nothing of one of several targets
     between = ((_standardised(gradient, hessian) ** 2).sum(axis=1) - n_levels * noise) / total
     per_row = total / n_rows
     least_between = 1e-300 + noise / (1e3 * per_row)  # the estimate can be negative

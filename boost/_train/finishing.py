@@ -20,7 +20,6 @@ from boost._train.context import FitContext
 from boost._train.schemas import with_empty
 from boost._train.trainer import Trainer
 from boost._utils.typing import Array, Floats
-from boost.losses._survival import Cox
 from boost.model import Model
 
 
@@ -73,7 +72,7 @@ class Finisher:
             held_out_shift = loss.held_out_bias(validated, context.aggregator(validated), held_out_scores)
             shift = held_out_shift / 2
 
-        if isinstance(loss, Cox):  # a baseline hazard is no spread, and needs every event
+        if loss.has_baseline_hazard:  # which is no spread, and needs every event
             fitted = loss.baseline_hazard(target, self._training_scores(model))
             model = replace(model, response=replace(model.response, fitted=fitted))
         model = self.calibrator.calibrated(replace(model, intercept=model.intercept + shift), shift)

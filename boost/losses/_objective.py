@@ -69,6 +69,7 @@ class Objective(Loss):
     solves_leaves = False
     noisy_leaves = False  # a leaf of a few rows is mostly noise, as for quantiles, counts and amounts
     balances: ClassVar[bool] = False  # predictions are means on a log link
+    has_baseline_hazard: ClassVar[bool] = False
     thread_safe: ClassVar[bool] = True
     needs_all_rows: ClassVar[bool] = False  # a row's derivatives depend on every other row
     # These are set by `bound`.
@@ -217,6 +218,10 @@ class Objective(Loss):
     def held_out_bias(self, target: Target, rows: Aggregator, scores: Floats) -> Floats:
         """How much too low each output is on rows that its trees have not seen, where that is systematic."""
         return np.zeros(self.n_outputs)
+
+    def baseline_hazard(self, target: Target, scores: Floats) -> dict[str, Any]:
+        """For a loss that has one, from the training rows' scores."""
+        raise NotImplementedError
 
     def predicted_distribution(self, task: Task) -> Distribution | None:
         return None

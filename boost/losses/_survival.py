@@ -193,6 +193,7 @@ class Cox(LogLikelihood, name="cox"):
     tasks = ("survival",)
     link = "log"
     needs_all_rows = True
+    has_baseline_hazard = True
     max_delta_step = 1.0
 
     def value(self, y: Floats, raw: Floats) -> Floats:
