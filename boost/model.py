@@ -14,7 +14,7 @@ from boost._data.tables.base import Table
 from boost._distributed.discovery import engine_of, local_table
 from boost._io import format as model_file
 from boost._io.loading import read_model
-from boost._model import explanation, nodes
+from boost._model import columns, explanation, nodes
 from boost._model.arguments import columns_named, read_exposure, read_offset
 from boost._model.explanation import Explanation
 from boost._model.forest import LEAF
@@ -191,6 +191,14 @@ class Model(ModelParts):
         shift = read_offset(self, table, offset)
         return explanation.explain(self, table, others, bool(interactions), shift, usable_threads(n_jobs))
 
+    def columns(self) -> dict[str, Array]:
+        """How each input column is read, as a dict of arrays that `pandas.DataFrame` takes.
+
+        It has each `column`'s `type`, the `format` that its text was read in, its `levels` or its `range` and the
+        share `missing` in training, and whether it is `used`. What the model does not know is None or NaN.
+        """
+        return columns.table(self)
+
     def nodes(self) -> Array:
         """The trees as a structured array with a row per node, which `pandas.DataFrame` takes.
 
@@ -261,7 +269,7 @@ class Model(ModelParts):
             if type(X) is dict:
                 raw = self.predictor.plain_scores(self.schema.read_record(X), n_jobs)
             else:
-                raw = None if self.schema.types else self.predictor.plain_scores(X, n_jobs)
+                raw = self.predictor.plain_scores(X, n_jobs) if self.schema.is_plain else None
             if raw is not None:
                 if len(raw) >= MIN_ROWS:
                     self._monitor.check(DenseMatrix([X]))

@@ -250,14 +250,6 @@ def test_calendar_parts_agree_with_pandas():
     np.testing.assert_allclose(found, [when.hour + when.minute / 60, when.day_of_week, when.day, common_year])
 
 
-@pytest.mark.parametrize("form", ["{}.25", "2024-01-01T10:{:02}"])
-def test_a_stray_value_among_numbers_or_dates_as_text_is_named(form):
-    values = [form.format(n) for n in range(60)]
-    with pytest.raises(ValueError, match=r"column 'x' holds 'see note' .* \(row 60\)"):
-        BoostRegressor(n_estimators=1).fit({"x": [*values, "see note"]}, np.arange(61))
-    assert BoostRegressor(n_estimators=40).fit({"x": [*values, "#DIV/0!"]}, np.arange(61)).predict({"x": values})[0] < 5
-
-
 @pytest.mark.parametrize(
     ("at_fit", "at_predict"),
     [

@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from boost._data.columns.types import NUMBER, Code, ColumnType
+from boost._data.columns.base import ColumnType
+from boost._data.columns.types import NUMBER, Code
 from boost._data.matrix import DenseMatrix, Matrix, SparseMatrix, StreamedMatrix
+from boost._data.profile import NO_PROFILE, Profile
 from boost._data.spelling import by_spelling
 from boost._data.tables.arrays import ArrayTable
 from boost._data.tables.base import Table
@@ -30,6 +32,7 @@ class Schema:
         optional: The columns that some training record had no key for, and that later records may lack too.
         matrix_has_codes: For imported models with named categories, whose own library would read a matrix of
             numbers as their codes.
+        profile: What the columns held in training.
     """
 
     n_columns: int
@@ -39,6 +42,12 @@ class Schema:
     empty: frozenset[int] = frozenset()
     optional: frozenset[int] = frozenset()
     matrix_has_codes: bool = False
+    profile: Profile = NO_PROFILE
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether a matrix of numbers is read as it is."""
+        return all(column_type.is_plain for column_type in self.types.values())
 
     def type_of(self, column: int) -> ColumnType:
         return self.types.get(column, NUMBER)
@@ -92,7 +101,7 @@ class Schema:
         positions = self.locate(table)
         if self.types and (self.matrix_has_codes or self.absent_is_missing) and table.names is None:
             table = self._as_its_library_reads(table)
-        is_as_given = not self.types and isinstance(positions, range)
+        is_as_given = self.is_plain and isinstance(positions, range)
         if is_as_given and (matrix := table.few_numbers() or table.as_matrix()) is not None:
             if self.absent_is_missing and isinstance(matrix, SparseMatrix):
                 return SparseMatrix(matrix.entries, absent=np.nan)

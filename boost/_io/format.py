@@ -5,14 +5,18 @@ import struct
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import asdict, fields
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
+from boost._data.columns.base import ColumnType
 from boost._data.columns.clock import find_zone
-from boost._data.columns.types import Category, Code, ColumnType, Datetime, Duration, Number, Sentinel
+from boost._data.columns.date_format import DateFormat
+from boost._data.columns.number_format import NumberFormat
+from boost._data.columns.types import Category, Code, Datetime, Duration, Number, Sentinel
+from boost._data.profile import PROFILE_ARRAYS, Profile
 from boost._data.schema import Schema
 from boost._features.feature_map import FEATURE_ARRAYS, FeatureMap
 from boost._io import format_1
@@ -28,7 +32,12 @@ VERSION = 2
 PREAMBLE = struct.Struct("<8sIQQI")
 CHECKSUM = struct.Struct("<I")
 ALIGNMENT = 8
-PARTS: dict[str, Mapping[str, type]] = {"features": FEATURE_ARRAYS, "forest": FOREST_ARRAYS, "linear": LINEAR_ARRAYS}
+PARTS: dict[str, Mapping[str, type]] = {
+    "features": FEATURE_ARRAYS,
+    "forest": FOREST_ARRAYS,
+    "linear": LINEAR_ARRAYS,
+    "schema.profile": PROFILE_ARRAYS,
+}
 ARRAYS = {f"{part}.{name}": dtype for part, arrays in PARTS.items() for name, dtype in arrays.items()}
 ARRAYS["complete_columns"] = np.int32
 # Booleans are read as bytes, since a damaged file could hold any value.
@@ -77,6 +86,7 @@ def decode(content: bytes) -> ModelParts:
             arrays = _read_arrays(body, text_length, layout)
         model = _assemble(description, arrays)
         model.check()
+        model.schema.profile.check(model.schema.n_columns)
         return model
 
 
@@ -133,6 +143,7 @@ def _assemble(description: dict[str, Any], arrays: dict[str, Array]) -> ModelPar
             frozenset(map(int, description["empty"])),
             frozenset(map(int, description["optional"])),
             bool(description["matrix_has_codes"]),
+            Profile(**by_part["schema.profile"]),
         ),
         features=FeatureMap(**by_part["features"]),
         forest=Forest(len(intercept), **by_part["forest"]),
@@ -150,24 +161,39 @@ def _assemble(description: dict[str, Any], arrays: dict[str, Array]) -> ModelPar
 
 
 def _describe_type(column: int, column_type: Any) -> dict[str, Any]:
-    return {"column": column, "type": column_type.name} | {
-        field.name: getattr(column_type, field.name) for field in fields(column_type)
-    }
+    settings = {field.name: getattr(column_type, field.name) for field in fields(column_type)}
+    if "format" in settings:
+        settings |= {
+            "format": column_type.format and asdict(column_type.format),
+            "markers": sorted(column_type.markers),
+        }
+    return {"column": column, "type": column_type.name} | settings
 
 
 def _read_type(description: dict[str, Any]) -> ColumnType:
     match description["type"]:
         case "number":
-            return Number(int(description["origin"]))
+            text = _read_text_settings(description, NumberFormat)
+            return Number(int(description["origin"]), *text, bool(description["may_be_codes"]))
         case "sentinel":
             return Sentinel(value=float(description["value"]))
         case "category":
-            return Category(tuple(map(str, description["levels"])), bool(description["numeric"]))
+            flags = (bool(description[name]) for name in ("numeric", "ordered", "exact"))
+            return Category(tuple(map(str, description["levels"])), *flags)
         case "datetime":
             if description["zone"] is not None:
                 find_zone(description["zone"])
-            return Datetime(description["zone"])
-    return {"code": Code, "duration": Duration}[description["type"]]()
+            return Datetime(description["zone"], *_read_text_settings(description, DateFormat))
+        case "duration":
+            return Duration(*_read_text_settings(description, DateFormat))
+    return {"code": Code}[description["type"]]()
+
+
+def _read_text_settings(description: dict[str, Any], kind: type) -> tuple[Any, frozenset[str]]:
+    """A type's format and markers."""
+    stored = description["format"]
+    text_format = stored and kind(**{field.name: field.type(stored[field.name]) for field in fields(kind)})  # type: ignore[operator]
+    return text_format or None, frozenset(map(str, description["markers"]))
 
 
 def _describe_classes(classes: Array) -> dict[str, Any]:

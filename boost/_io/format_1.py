@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from boost._data.profile import PROFILE_ARRAYS
 from boost._io.responses import named_response
 from boost._model.linear import LINEAR_ARRAYS
 from boost._model.outputs import Outputs
@@ -28,6 +29,8 @@ ARRAYS = {
     "values": ("<f8", "forest.values"),
     "words": ("<u4", "forest.words"),
 }
+# Version 1 read only plain numbers and ISO 8601 from text, and matched levels exactly.
+TYPE_SETTINGS = {"format": None, "markers": (), "may_be_codes": False, "ordered": False, "exact": True}
 
 
 def array_layout(description: dict[str, Any]) -> dict[str, tuple[np.dtype[Any], int]]:
@@ -50,8 +53,9 @@ def migrate(description: dict[str, Any], arrays: dict[str, Array]) -> tuple[dict
         "empty": [],
         "optional": [],
         "matrix_has_codes": False,
-        "types": [{"type": column["kind"]} | column for column in description["kinds"]],
+        "types": [{"type": column["kind"]} | TYPE_SETTINGS | column for column in description["kinds"]],
     }
     added = {f"linear.{name}": np.empty(0) for name in LINEAR_ARRAYS}
+    added |= {f"schema.profile.{name}": np.empty(0) for name in PROFILE_ARRAYS}
     added |= {"features.n_sources": np.ones(len(arrays["features.sources"])), "complete_columns": np.empty(0)}
     return description | changes, arrays | added

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from boost._core.bins.transforms import Operation
-from boost._data.columns.types import DECIMAL, Code, ColumnType
+from boost._data.columns.base import ColumnType
+from boost._data.columns.types import DECIMAL, Code
 from boost._data.schema import Schema
 from boost._data.target import CLASSIFICATION, Task
 from boost._features.feature_map import FeatureMap

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from boost._data.columns.types import Category, ColumnType, level_of
+from boost._data.columns.base import ColumnType
+from boost._data.columns.types import Category
+from boost._data.columns.values import level_of
 from boost._features.feature_map import FeatureMap
 from boost._model.forest import LEAF, Forest
 from boost._utils.limits import MAX_LEVELS
@@ -64,7 +66,7 @@ def coded_column(column: int, levels: Sequence[Any], unseen: float) -> tuple[Cat
     """A column matched by value, and the feature that gives the other library's code for it."""
     numeric = not any(isinstance(level, str) for level in levels)
     table = np.r_[np.nan, unseen, : len(levels)]
-    return Category(tuple(map(level_of, levels)), numeric), FeatureMap.lookups([column], table[None])
+    return Category(tuple(map(level_of, levels)), numeric, exact=True), FeatureMap.lookups([column], table[None])
 
 
 def levels_differ_from_codes(types: Mapping[int, ColumnType]) -> bool:

@@ -5,16 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from boost._data.columns.inference import infer_type, merge_summaries, summarize
-from boost._data.columns.types import NUMBER, Category, ColumnType, has_huge_integers
+from boost._data.columns.base import ColumnType
+from boost._data.columns.inference import examine, merge_summaries, summarize
+from boost._data.columns.types import MISSING, NUMBER, Category, has_huge_integers
 from boost._data.columns.values import Column
 from boost._data.matrix import DenseMatrix, Matrix, SparseMatrix, StreamedMatrix
+from boost._data.profile import MAX_PROFILED_COLUMNS, NO_PROFILE, Profile, ranges_of
 from boost._data.schema import Schema
 from boost._data.tables.base import Table
 from boost._distributed.communicator import Communicator
 from boost._model.parts import ModelParts
 from boost._utils.typing import Array
-from boost.errors import DataError
+from boost.errors import DataError, warn
 
 
 def learn_schema(table: Table, categorical: Collection[int], communicator: Communicator) -> tuple[Schema, Matrix]:
@@ -33,7 +35,7 @@ def learn_schema(table: Table, categorical: Collection[int], communicator: Commu
             continue
         with schema.naming(position):
             column = table.column(position)
-            column_type = _infer_type(column, position in categorical, communicator)
+            column_type = _infer_type(column, schema.name(position), position in categorical, communicator)
             if column_type != NUMBER:
                 types[position] = column_type
             if column_type != NUMBER or not table.is_streamed:
@@ -47,7 +49,9 @@ def extend_schema(schema: Schema, table: Table, categorical: Collection[int], co
     for column, position in enumerate(positions):
         if column in schema.empty:  # and so of no concern to the trees so far
             with schema.naming(column):
-                types[column] = _infer_type(table.column(position), position in categorical, communicator)
+                types[column] = _infer_type(
+                    table.column(position), schema.name(column), position in categorical, communicator
+                )
         elif position in categorical and not isinstance(schema.type_of(column), Category):
             raise ValueError(
                 f"categorical_features has {schema.name(column)!r}, which init_model reads as "
@@ -56,7 +60,7 @@ def extend_schema(schema: Schema, table: Table, categorical: Collection[int], co
     for column, known in schema.types.items():
         if isinstance(known, Category):
             with schema.naming(column):
-                found = _infer_type(table.column(positions[column]), True, communicator)
+                found = _infer_type(table.column(positions[column]), schema.name(column), True, communicator)
             assert isinstance(found, Category)
             types[column] = known.extended(found)
     return replace(schema, types={c: of for c, of in types.items() if of != NUMBER}, empty=frozenset())
@@ -68,6 +72,22 @@ def with_empty(schema: Schema, is_empty: Array, start: ModelParts | None) -> Sch
     return replace(schema, empty=frozenset(columns if start is None else columns & start.schema.empty))
 
 
+def with_profile(schema: Schema, matrix: Matrix, n_gaps: Array, threads: int, communicator: Communicator) -> Schema:
+    """Note what the columns hold, once the matrix has been binned. Ranges include those of a model to go on from."""
+    if schema.n_columns > MAX_PROFILED_COLUMNS:
+        return replace(schema, profile=NO_PROFILE)
+    (low, high), n_missing = ranges_of(matrix, threads), n_gaps.copy()
+    categories = [column for column, of in schema.types.items() if isinstance(of, Category)]
+    if categories and not isinstance(matrix, SparseMatrix):
+        own = np.array([np.count_nonzero(matrix.column(column) == MISSING) for column in categories])
+        low[categories], high[categories], n_missing[categories] = np.nan, np.nan, communicator.sum(own)
+    if len(schema.profile.low):
+        low, high = np.fmin(low, schema.profile.low), np.fmax(high, schema.profile.high)
+    # Which zero and which NaN a reduction gives depends on the order of the rows.
+    low, high = (np.where(np.isnan(end), np.nan, end + 0.0) for end in (communicator.min(low), communicator.max(high)))
+    return replace(schema, profile=Profile(low, high, n_missing / communicator.sum(matrix.n_rows)))
+
+
 def find_empty(matrix: Matrix, n_columns: int, communicator: Communicator) -> Array:
     """Which of the columns that are in memory have no value, for use before the bins can tell."""
     is_empty = np.zeros(n_columns, bool)
@@ -77,10 +97,15 @@ def find_empty(matrix: Matrix, n_columns: int, communicator: Communicator) -> Ar
     return communicator.allreduce(is_empty, np.logical_and)
 
 
-def _infer_type(column: Column, categorical: bool, communicator: Communicator) -> ColumnType:
+def _infer_type(column: Column, name: str, categorical: bool, communicator: Communicator) -> ColumnType:
     if communicator.size == 1:
-        return infer_type(column, categorical)
-    try:
-        return infer_type(merge_summaries(communicator.allgather(summarize(column, categorical))), categorical)
-    except DataError as error:
-        raise error.replace(row=None) from None  # a summary's rows are not the table's
+        column_type, doubt = examine(column, categorical)
+    else:
+        summary = merge_summaries(communicator.allgather(summarize(column, categorical)))
+        try:
+            column_type, doubt = examine(summary, categorical)
+        except DataError as error:
+            raise error.replace(row=None) from None  # a summary's rows are not the table's
+    if doubt and communicator.rank == 0:
+        warn(f"column {name!r} {doubt}")
+    return column_type

@@ -103,6 +103,10 @@ class BoostEstimator(Params, BaseEstimator):
         """Exact SHAP values of the raw score, per input column; see `Model.explain`."""
         return self._model.explain(X, interactions, background, offset=offset, n_jobs=self.n_jobs)
 
+    def columns(self) -> dict[str, Array]:
+        """How each input column is read, and what it held in training; see `Model.columns`."""
+        return self._model.columns()
+
     def set_params(self, **params: object) -> Self:
         """Set parameters. One such as `loss__power` gives the estimator a copy of its loss with that setting."""
         settings = {name.removeprefix("loss__"): params.pop(name) for name in list(params) if name.startswith("loss__")}

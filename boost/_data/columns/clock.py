@@ -11,6 +11,8 @@ from boost._utils.typing import Floats
 DAY = 86_400
 EPOCH = dt.datetime(1970, 1, 1)
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d\S*)?")
+# The usual forms among those, which `fromisoformat` and a DateFormat read alike.
+PLAIN_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?)?", re.ASCII)
 # datetime has no years past 9999, and no zone kept summer time before 1900.
 EARLIEST, LATEST = -2.3e9, 2.5e11
 

@@ -2,56 +2,56 @@
 
 import datetime as dt
 import itertools
-import re
-from functools import partial
+from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from boost._data.columns import clock
-from boost._data.columns.types import (
-    BLANKS,
-    DECIMAL,
-    EXACT_INTEGERS,
-    MIN_LEVEL_ROWS,
-    NUMBER,
-    TRUTHS,
-    Category,
-    ColumnType,
-    Datetime,
-    Duration,
-    Number,
-    is_number,
-    level_of,
-)
+from boost._data.columns.base import ColumnType
+from boost._data.columns.date_inference import examine_dates, patterns_of
+from boost._data.columns.findings import MIN_STRAYS, MOSTLY, NO_HINTS, Finding, Hints, is_blank, is_marker
+from boost._data.columns.number_format import number_shape
+from boost._data.columns.number_inference import examine_numbers, origin_between
+from boost._data.columns.shapes import MAX_LENGTH, ShapedTexts, shape_of
+from boost._data.columns.types import DECIMAL, MIN_LEVEL_ROWS, NUMBER, TRUTHS, Category, Datetime, Duration, Number
 from boost._data.columns.values import (
     Column,
     Durations,
     Factorized,
     Timestamps,
-    factorize,
     factorize_numbers,
     is_missing,
+    is_number,
+    level_of,
     zone_name,
 )
+from boost._data.spelling import by_spelling
+from boost._utils.limits import MAX_LEVELS
 from boost._utils.typing import Array
 from boost.errors import DataError, DataTypeError
 
-MIN_DISTINCT, MAX_STRAYS = 30, 3
+FEW_LEVELS, RESPELT_SHARE = 100, 0.01
 
 
 def infer_type(column: Column, categorical: bool) -> ColumnType:
-    """What a training column is, going by its type and, for text and Python objects, its values."""
+    return examine(column, categorical)[0]
+
+
+def examine(column: Column, categorical: bool) -> tuple[ColumnType, str | None]:
+    """What a training column is, going by its type and, for text and Python objects, its values.
+
+    With it comes any doubt that the user should hear of, in words that follow the column's name.
+    """
     if isinstance(column, Timestamps | Durations):
         if categorical:
             raise DataError("holds times, which cannot be categorical_features; convert it to text first")
-        return Datetime(column.zone) if isinstance(column, Timestamps) else Duration()
+        return Datetime(column.zone) if isinstance(column, Timestamps) else Duration(), None
     if isinstance(column, np.ndarray):
-        return Category.learn(factorize_numbers(column), True) if categorical else Number(_origin_of(column))
+        return _category(factorize_numbers(column), True)[0] if categorical else Number(_origin_of(column)), None
 
-    values = [value for value in column.values if not is_missing(value)]
-    samples = {_sort_of(value): value for value in {type(value): value for value in values}.values()}
-    categorical = categorical or column.declared
+    values = [value for value in column.values if type(value) is str or not is_missing(value)]
+    samples = {_sort_of(value): value for value in dict(zip(map(type, values), values, strict=True)).values()}
     is_mixed = set(samples) == {"text", "number"} and not column.declared
     if is_mixed and (found_type := _mixed_type(column, categorical)):
         return found_type
@@ -62,33 +62,95 @@ def infer_type(column: Column, categorical: bool) -> ColumnType:
             "kind: convert the column to text or to numbers, or leave it out",
             row=_first_odd_row(column),
         )
-    if categorical:
-        return Category.learn(column, set(samples) == {"number"})
+    if categorical or column.declared or "bytes" in samples:
+        category, doubt = _category(column, set(samples) == {"number"})
+        return category, None if categorical else doubt
+    if "text" in samples:
+        text_type, doubt, _ = examine_text(column)
+        if text_type is not None:
+            return text_type, doubt
+        category, spelling_doubt = _category(column, False)
+        return category, doubt or spelling_doubt
     if "date" in samples:
-        return Datetime(zone_name(getattr(samples["date"], "tzinfo", None)))
-    if "text" in samples and _is_date_text(values):
-        return Datetime(zone_name(dt.datetime.fromisoformat(next(filter(clock.ISO_DATE.fullmatch, values))).tzinfo))
-    if "text" in samples and not _is_decimal_text(values):
-        _refuse_strays(column, values)
-        return Category.learn(column, False)
-    if "bytes" in samples:
-        return Category.learn(column, False)
+        return Datetime(zone_name(getattr(samples["date"], "tzinfo", None))), None
     if values and all(type(value) is int for value in values):
-        return Number(_origin(min(values), max(values)))
-    return Duration() if "duration" in samples else NUMBER
+        return Number(origin_between(min(values), max(values))), None
+    return Duration() if "duration" in samples else NUMBER, None
 
 
-def _mixed_type(column: Factorized, categorical: bool) -> ColumnType | None:
-    """The type of text and numbers together, if one of the two only stands for missing values."""
-    if all(value.strip().lower() in BLANKS for value in column.values if isinstance(value, str)):
-        numbers = [None if isinstance(value, str) else value for value in column.values]
-        return infer_type(column._replace(values=numbers), categorical)
-    fills = {value: level_of(value) for value in column.values if is_number(value) and not is_missing(value)}
-    if len(fills) > 1:
+def examine_text(column: Factorized, hints: Hints = NO_HINTS) -> Finding:
+    """Whether text shows numbers, dates or times. The order of the rows and of the values makes no difference."""
+    counts = column.counts()
+    is_used = (counts > 0) & np.fromiter(map(isinstance, column.values, itertools.repeat(str)), bool, len(counts))
+    values = list(itertools.compress(column.values, is_used.tolist()))
+    if values and all(value.lower() in TRUTHS for value in values):
+        return Finding(NUMBER)
+    if hints.date_format and (stated := examine_dates(ShapedTexts(values), hints.date_format)).type:
+        return stated
+    if not _may_be_read(values):
+        return Finding(None)
+    texts = ShapedTexts(values)
+    dates = examine_dates(texts)
+    return dates if dates.type or dates.doubt else examine_numbers(texts, counts[is_used], hints.decimal)
+
+
+def _may_be_read(values: list[str]) -> bool:
+    """False as soon as too many values have proved to be words, which spares most of the work on categories."""
+    filled = itertools.filterfalse(is_marker, values)
+    first = itertools.islice(filled, MIN_STRAYS + 1 + int((1 - MOSTLY) * len(values)))
+    return any(map(_has_readable_shape, first))
+
+
+def _has_readable_shape(text: str) -> bool:
+    return len(text) <= MAX_LENGTH and bool(number_shape(shape := shape_of(text)) or patterns_of(shape))
+
+
+def _category(column: Factorized, numeric: bool) -> tuple[Category, str | None]:
+    counts = column.counts()
+    is_frequent = counts >= MIN_LEVEL_ROWS
+    kept = column.order() if column.order else list(itertools.compress(column.values, is_frequent.tolist()))
+    if len(kept) > MAX_LEVELS:
+        raise DataError(f"has {len(kept):,} levels, and the limit is {MAX_LEVELS:,}")
+    levels = dict.fromkeys(level_of(value) for value in kept if not is_missing(value))
+    if column.order or numeric or not levels:
+        return Category(tuple(levels if column.order else sorted(levels)), numeric, column.order is not None), None
+    rows_of = {
+        value: n for value, n in zip(column.values, counts.tolist(), strict=True) if n and isinstance(value, str)
+    }
+    alike = [some for some in by_spelling(rows_of).values() if len(some) > 1 and not levels.keys().isdisjoint(some)]
+    # Another spelling of a level is stored however rare, or it would be read as that level.
+    category = Category(tuple(sorted({*levels, *map(str, itertools.chain(*alike))})), numeric)
+    return category, _spelling_doubt([some for some in alike if some[0].strip()], rows_of)
+
+
+def _spelling_doubt(alike: list[list[str]], rows_of: dict[str, int]) -> str | None:
+    """Among hundreds of names a few are always spelt in two ways, and that matters only if many rows have them."""
+    ranked = [sorted(some, key=lambda level: (-rows_of[level], level)) for some in alike]
+    n_respelt = sum(rows_of[level] for some in ranked for level in some[1:])
+    if not alike or (len(rows_of) > FEW_LEVELS and n_respelt < RESPELT_SHARE * sum(rows_of.values())):
         return None
-    # `fillna(0)` leaves one number among text. It is a level however rare, or it could not be read again.
-    found = infer_type(column._replace(values=[fills.get(value, value) for value in column.values]), categorical)
-    return found.extended(Category(tuple(fills.values()), numeric=False)) if isinstance(found, Category) else found
+    usual, other, *_ = min(ranked, key=lambda some: (-rows_of[some[1]], some))
+    return (
+        f"has the levels {usual!r:.40} and {other!r:.40}, which differ only in case, spaces or Unicode form. They are "
+        "kept apart; spell them alike if they mean the same, or list the column in categorical_features"
+    )
+
+
+def _mixed_type(column: Factorized, categorical: bool) -> tuple[ColumnType, str | None] | None:
+    """The type of text and numbers together, if the text is numbers too or one of the two only fills gaps."""
+    words = [value for value in column.values if isinstance(value, str) and not is_blank(value)]
+    if not words or (not categorical and all(map(is_marker, words))):
+        numbers = [None if isinstance(value, str) else value for value in column.values]
+        found, doubt = examine(column._replace(values=numbers), categorical)
+        return replace(found, markers=frozenset(words)) if isinstance(found, Number) else found, doubt
+    fills = {value: level_of(value) for value in column.values if is_number(value) and not is_missing(value)}
+    if len(fills) > 1 and not all(DECIMAL.fullmatch(word) or is_marker(word) for word in words):
+        return None
+    found, doubt = examine(column._replace(values=[fills.get(value, value) for value in column.values]), categorical)
+    if isinstance(found, Category):
+        # `fillna(0)` leaves one number among text. It is a level however rare, or it could not be read again.
+        found = found.extended(Category(tuple(sorted(fills.values())), numeric=False))
+    return found, doubt
 
 
 def _first_odd_row(column: Factorized) -> int | None:
@@ -104,8 +166,7 @@ def summarize(column: Column, categorical: bool) -> Column:
     if isinstance(column, np.ndarray) and categorical:
         column = factorize_numbers(column)
     if isinstance(column, Factorized):
-        repeats = np.minimum(column.counts(), MIN_LEVEL_ROWS)
-        return column._replace(codes=np.repeat(np.arange(len(repeats)), repeats))
+        return column._replace(codes=np.arange(len(column.values)), repeats=column.counts())
     if isinstance(column, np.ndarray):
         return np.array([column.min(), column.max()]) if len(column) else column
     return column._replace(seconds=column.seconds[:0])
@@ -114,40 +175,27 @@ def summarize(column: Column, categorical: bool) -> Column:
 def merge_summaries(summaries: list[Column]) -> Column:
     """Rows that are all missing have whatever type their reader guessed, so numbers give way to the others."""
     if factorized := [part for part in summaries if isinstance(part, Factorized)]:
-        values = [part.values[code] for part in factorized for code in part.codes]
-        return factorize(values)._replace(declared=factorized[0].declared)
+        return _merged(factorized)
     numbers = [part for part in summaries if isinstance(part, np.ndarray)]
     times = [part for part in summaries if not isinstance(part, np.ndarray)]
     return times[0] if times else np.concatenate(numbers)
 
 
-def strays_among(values: list[str], pattern: re.Pattern[str]) -> list[str]:
-    """The few distinct values, if there are only a few, that keep many others from all matching a pattern."""
-    strays = list(itertools.islice(itertools.filterfalse(partial(_matches, pattern), values), MAX_STRAYS + 1))
-    return strays if len(strays) <= MAX_STRAYS and len(values) >= MIN_DISTINCT else []
-
-
-def _refuse_strays(column: Factorized, values: list[str]) -> None:
-    """As categories, measurements and dates would teach next to nothing."""
-    strays = strays_among(values, DECIMAL)
-    if not (strays and 2 * sum("." in value for value in values) > len(values)):
-        strays = strays_among(values, clock.ISO_DATE)
-    if strays:
-        raise DataError(
-            f"holds {strays[0]!r:.40} among numbers or dates as text. Correct that value or make it missing, or list "
-            "the column in categorical_features",
-            row=int(np.argmax(column.codes == column.values.index(strays[0]))),
-        )
+def _merged(parts: list[Factorized]) -> Factorized:
+    """Levels are ordered only if all parts that have rows declare the same order."""
+    counts: Counter[Any] = Counter()
+    for part in parts:
+        counts.update({value: n for value, n in zip(part.values, part.counts().tolist(), strict=True) if n})
+    filled = [part for part in parts if part.counts().any()] or parts
+    orders = {part.order and tuple(part.order()) for part in filled}
+    order = filled[0].order if len(orders) == 1 else None
+    return Factorized(np.arange(len(counts)), list(counts), filled[0].declared, order, np.array([*counts.values()]))
 
 
 def _origin_of(numbers: Array) -> int:
     if numbers.dtype.kind not in "iu" or numbers.itemsize < 8 or not numbers.size:
         return 0
-    return _origin(int(numbers.min()), int(numbers.max()))
-
-
-def _origin(lowest: int, highest: int) -> int:
-    return lowest if max(-lowest, highest) > EXACT_INTEGERS > highest - lowest else 0
+    return origin_between(int(numbers.min()), int(numbers.max()))
 
 
 def _sort_of(value: Any) -> str:
@@ -158,22 +206,3 @@ def _sort_of(value: Any) -> str:
     if isinstance(value, dt.timedelta | dt.time | np.timedelta64):
         return "duration"
     return "number" if is_number(value) else "other"
-
-
-def _is_decimal_text(values: list[str]) -> bool:
-    """Whole numbers alone are more often codes, such as postcodes, and stay text. True and false count."""
-    if all(value.lower() in TRUTHS for value in values):
-        return True
-    return _all_match(DECIMAL, values) and any("." in value and value.strip() != "." for value in values)
-
-
-def _is_date_text(values: list[str]) -> bool:
-    return _all_match(clock.ISO_DATE, values) and any(map(clock.ISO_DATE.fullmatch, values))
-
-
-def _all_match(pattern: re.Pattern[str], values: list[str]) -> bool:
-    return all(_matches(pattern, value) for value in values)
-
-
-def _matches(pattern: re.Pattern[str], value: str) -> bool:
-    return bool(pattern.fullmatch(value)) or value.strip().lower() in BLANKS

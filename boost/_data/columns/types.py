@@ -2,16 +2,20 @@
 
 import datetime as dt
 import math
-import numbers
 import re
 from collections.abc import Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from boost._data.columns import clock
+from boost._data.columns.base import ColumnType
+from boost._data.columns.date_format import DateFormat
+from boost._data.columns.levels import NearMatches
+from boost._data.columns.number_format import NumberFormat
+from boost._data.columns.shapes import ShapedTexts
 from boost._data.columns.values import (
     Column,
     Durations,
@@ -19,10 +23,11 @@ from boost._data.columns.values import (
     Timestamps,
     factorize_numbers,
     is_missing,
+    is_number,
+    level_of,
     seconds_of,
 )
-from boost._utils.limits import MAX_LEVELS
-from boost._utils.typing import Array
+from boost._utils.typing import Array, Floats
 from boost.errors import DataError, DataTypeError
 
 # Category codes. Known levels follow, in the order of `Category.levels`.
@@ -30,61 +35,28 @@ MISSING, UNSEEN, FIRST_LEVEL = 0, 1, 2
 # One row says nothing about a level that would hold for another, and may be somebody's name.
 MIN_LEVEL_ROWS = 2
 EXACT_INTEGERS = 2**53
-# How a file writes a missing value in any column, and what else stands for one, in lower case, among numbers or dates.
-FAILED_FORMULAS = ("#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!")
-MISSING_TEXTS = ("", "NA", "N/A", "n/a", "NULL", "null", "NaN", "nan", "?", *FAILED_FORMULAS)
-BLANKS = frozenset([*map(str.lower, MISSING_TEXTS), "-", ".", "none", "unknown"])
 TRUTHS = {"false": 0.0, "true": 1.0}
 DECIMAL = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*", re.ASCII)
-WHOLE_END = re.compile(r"\.0(?=, |[\])]$)")
-
-
-class ColumnType:
-    """Methods raise a DataError without a `column`, which the caller fills in."""
-
-    name: ClassVar[str]
-    holds: ClassVar[str]
-    missing: ClassVar[float] = math.nan
-
-    def read(self, column: Column) -> Array:
-        if isinstance(column, Factorized):
-            return self._read_factorized(column)
-        if isinstance(column, np.ndarray) and column.dtype.kind == "f" and np.isnan(column).all():
-            return np.full(len(column), self.missing)  # a column of nothing has whatever type its reader guessed
-        found = {Timestamps: "dates", Durations: "durations"}.get(type(column), "numbers")
-        raise DataTypeError(self.mismatch(found))
-
-    def read_value(self, value: Any) -> float:
-        raise NotImplementedError
-
-    def mismatch(self, found: str) -> str:
-        return f"holds {found}, but held {self.holds} in training"
-
-    def _read_factorized(self, column: Factorized) -> Array:
-        converted = []
-        for code, value in enumerate(column.values):
-            try:
-                converted.append(self.read_value(value))
-            except DataError as error:
-                rows = np.flatnonzero(column.codes == code)
-                if len(rows):
-                    raise error.replace(row=int(rows[0])) from None
-                converted.append(self.missing)
-        return np.array([*converted, self.missing], np.int32 if self.missing == MISSING else float)[column.codes]
-
-    def _missing_or_refused(self, value: Any) -> float:
-        if is_missing(value) or (isinstance(value, str) and value.strip().lower() in BLANKS):
-            return self.missing
-        raise DataError(self.mismatch(f"{value!r:.60}"))
+PLAIN_FORMAT, ISO_FORMAT = NumberFormat(), DateFormat("%Y-%m-%d")
 
 
 @dataclass(frozen=True)
 class Number(ColumnType):
-    """Numbers, less `origin`: integers too large for a float64 are measured from their smallest."""
+    """Numbers, less `origin`: integers too large for a float64 are measured from their smallest.
+
+    Those that `may_be_codes` were digits that repeat, as both postcodes and ages do.
+    """
 
     origin: int = 0
+    format: NumberFormat | None = None
+    markers: frozenset[str] = frozenset()
+    may_be_codes: bool = False
     name = "number"
     holds = "numbers"
+
+    @property
+    def is_plain(self) -> bool:
+        return type(self) is Number and self.origin == 0
 
     def read(self, column: Column) -> Array:
         if not isinstance(column, np.ndarray):
@@ -102,11 +74,32 @@ class Number(ColumnType):
             return value - self.origin
         if isinstance(value, (int, np.integer)) and not isinstance(value, np.timedelta64):
             return float(int(value) - self.origin)
-        if is_number(value) or (isinstance(value, str) and DECIMAL.fullmatch(value)):
-            return float(value) - self.origin
-        if isinstance(value, str) and value.lower() in TRUTHS:
-            return TRUTHS[value.lower()]
-        return self._missing_or_refused(value)
+        if not isinstance(value, str):
+            return float(value) - self.origin if is_number(value) else self._missing_or_refused(value)
+        if value in self.markers:
+            return self.missing
+        if self.format is not None:
+            number = self.format.read(value)
+        elif DECIMAL.fullmatch(value):
+            number = int(value) if self.origin and value.strip().lstrip("+-").isdigit() else float(value)
+        else:
+            number = TRUTHS.get(value.lower())
+        return self._missing_or_refused(value) if number is None else float(number - self.origin)
+
+    def _read_texts(self, texts: ShapedTexts) -> Floats:
+        if self.origin:
+            return super()._read_texts(texts)
+        if self.format is not None:
+            return self.format.read_all(texts)
+        return np.where(texts.matching(DECIMAL), PLAIN_FORMAT.read_all(texts), np.nan)
+
+    def _read_distinct(self, column: Factorized) -> Array:
+        numbers = super()._read_distinct(column)
+        # These stay in memory when other numbers are streamed.
+        is_narrow = self.may_be_codes and np.all(
+            (np.abs(numbers) < 2**24) & (numbers == np.floor(numbers)) | np.isnan(numbers)
+        )
+        return numbers.astype(np.float32) if is_narrow else numbers
 
 
 @dataclass(frozen=True)
@@ -141,34 +134,38 @@ class Sentinel(Number):
 
 @dataclass(frozen=True)
 class Category(ColumnType):
-    """Levels matched by value, as text. `numeric` levels were numbers, so that 7, 7.0 and "7" are one."""
+    """Levels matched by value, as text.
+
+    Attributes:
+        numeric: The levels were numbers, so that 7, 7.0 and "7" are one.
+        ordered: The levels are all those that the column's type declared, in their order.
+        exact: Another spelling of a level is unseen, as it is to the library or release that fitted the model.
+    """
 
     levels: tuple[str, ...]
     numeric: bool
+    ordered: bool = False
+    exact: bool = False
     name = "category"
     holds = "categories"
     missing = MISSING
-
-    @classmethod
-    def learn(cls, column: Factorized, numeric: bool) -> "Category":
-        frequent = [column.values[code] for code in np.flatnonzero(column.counts() >= MIN_LEVEL_ROWS)]
-        if len(frequent) > MAX_LEVELS:
-            raise DataError(f"has {len(frequent):,} levels, and the limit is {MAX_LEVELS:,}")
-        return cls(tuple(sorted({level_of(value) for value in frequent if not is_missing(value)})), numeric)
 
     @cached_property
     def codes(self) -> dict[str, int]:
         return {level: code for code, level in enumerate(self.levels, FIRST_LEVEL)}
 
     def extended(self, other: "Category") -> "Category":
-        return Category(self.levels + tuple(level for level in other.levels if level not in self.codes), self.numeric)
+        """With the other's new levels after these. They stay ordered only if that is where it has them too."""
+        levels = self.levels + tuple(level for level in other.levels if self._code_of(level) == UNSEEN)
+        is_in_order = levels == self.levels or (other.ordered and levels == other.levels)
+        return replace(self, levels=levels, ordered=self.ordered and is_in_order)
 
     def read(self, column: Column) -> Array:
         return super().read(factorize_numbers(column) if isinstance(column, np.ndarray) else column)
 
     def read_value(self, value: Any) -> float:
         if type(value) is str and not self.numeric:
-            return self.codes.get(value) or self._band(value)
+            return self.codes.get(value) or self._code_of(value)
         if is_missing(value):
             return MISSING
         if isinstance(value, Sized) and not isinstance(value, str | bytes):
@@ -177,32 +174,32 @@ class Category(ColumnType):
             if not (isinstance(value, str) and DECIMAL.fullmatch(value)):
                 return self._missing_or_refused(value)
             value = int(value) if value.strip().isdigit() else float(value)
-        elif not self.numeric and is_number(value) and self.levels and level_of(value) not in self.codes:
+        code = self._code_of(level_of(value))
+        if code == UNSEEN and self.numeric:
+            return self._near.fraction(value) or UNSEEN
+        if code == UNSEEN and is_number(value) and self.levels:
             raise DataTypeError(f"holds the number {value}, but held text in training; read it as text")
-        level = level_of(value)
-        code = self.codes.get(level) or self._band(level)
-        is_new_fraction = code == UNSEEN and self.numeric and _is_fraction(value)
-        return self._fractions.get(np.float32(float(value)), UNSEEN) if is_new_fraction else code
+        return code
 
-    def _band(self, level: str) -> int:
-        """pandas writes the band (0, 18] as (0.0, 18.0] in a batch that has a missing value."""
-        return self._bands.get(WHOLE_END.sub("", level), UNSEEN) if level[:1] in ("(", "[") else UNSEEN
+    def _code_of(self, level: str) -> int:
+        code = self.codes.get(level) or self._near.band(level)
+        return code or (None if self.exact or self.numeric else self._near.spelling(level)) or UNSEEN
 
-    @cached_property
-    def _bands(self) -> dict[str, int]:
-        return {WHOLE_END.sub("", level): code for level, code in self.codes.items() if level[:1] in ("(", "[")}
+    def _read_distinct(self, column: Factorized) -> Array:
+        return np.array([*self._read_each(column, range(len(column.values))), MISSING], np.int32)
 
     @cached_property
-    def _fractions(self) -> dict[np.float32, int]:
-        """A fraction such as 0.1 is the same level in either precision."""
-        return {np.float32(level): code for level, code in self.codes.items() if _is_fraction(level)}
+    def _near(self) -> NearMatches:
+        return NearMatches(self.codes)
 
 
 @dataclass(frozen=True)
 class Datetime(ColumnType):
-    """Dates and times, as seconds since 1970 on the clock of the training data's zone."""
+    """Dates and times, as seconds since 1970 on the clock of the training data's zone. ISO 8601 is always read."""
 
     zone: str | None
+    format: DateFormat | None = None
+    markers: frozenset[str] = frozenset()
     name = "datetime"
     holds = "dates"
 
@@ -216,6 +213,12 @@ class Datetime(ColumnType):
     def read_value(self, value: Any) -> float:
         if type(value) is dt.datetime and self.zone is value.tzinfo is None:
             return clock.delta_seconds(value - clock.EPOCH)
+        if isinstance(value, str) and value in self.markers:
+            return self.missing
+        if isinstance(value, str) and self.format and (moment := self.format.read(value)):
+            self._check_zone(not math.isnan(moment.offset))
+            seconds = moment.seconds if self.zone is None else moment.seconds - moment.offset
+            return seconds if self.zone is None else seconds + clock.utc_offset(seconds, self.zone)
         if isinstance(value, str) and clock.ISO_DATE.fullmatch(value):
             try:
                 value = dt.datetime.fromisoformat(value)
@@ -233,6 +236,14 @@ class Datetime(ColumnType):
         seconds = clock.delta_seconds(value - clock.EPOCH.replace(tzinfo=dt.UTC))
         return seconds + clock.utc_offset(seconds, self.zone)
 
+    def _read_texts(self, texts: ShapedTexts) -> Floats:
+        seconds, offset = (self.format or ISO_FORMAT).read_all(texts)
+        if self.format is None:
+            seconds[~texts.matching(clock.PLAIN_ISO_DATE)] = np.nan
+        if self.zone is None:
+            return np.where(np.isnan(offset), seconds, np.nan)
+        return clock.local_seconds(seconds - offset, self.zone)
+
     def _check_zone(self, has_zone: bool) -> None:
         if has_zone and self.zone is None:
             raise DataError("has a time zone, but had none in training; convert it to that clock and drop the zone")
@@ -244,6 +255,8 @@ class Datetime(ColumnType):
 class Duration(ColumnType):
     """Lengths of time, and times of day, in seconds."""
 
+    format: DateFormat | None = None
+    markers: frozenset[str] = frozenset()
     name = "duration"
     holds = "durations"
 
@@ -251,18 +264,19 @@ class Duration(ColumnType):
         return column.seconds if isinstance(column, Durations) else super().read(column)
 
     def read_value(self, value: Any) -> float:
+        if isinstance(value, str) and self.format and (moment := self.format.read(value)):
+            return moment.seconds
         if isinstance(value, dt.time):
             value = dt.datetime.combine(clock.EPOCH, value, None) - clock.EPOCH
         if isinstance(value, np.timedelta64):
             return seconds_of(np.array([value]))[0]
         return clock.delta_seconds(value) if isinstance(value, dt.timedelta) else self._missing_or_refused(value)
 
+    def _read_texts(self, texts: ShapedTexts) -> Floats:
+        return self.format.read_all(texts).seconds if self.format else super()._read_texts(texts)
+
 
 NUMBER = Number()
-
-
-def is_number(value: Any) -> bool:
-    return isinstance(value, numbers.Number | np.bool_) and not isinstance(value, complex | np.timedelta64)
 
 
 def has_huge_integers(numbers: Array) -> bool:
@@ -270,15 +284,3 @@ def has_huge_integers(numbers: Array) -> bool:
     if numbers.dtype.kind not in "iu" or numbers.itemsize < 8:
         return False
     return max(-int(numbers.min(initial=0)), int(numbers.max(initial=0))) > EXACT_INTEGERS
-
-
-def _is_fraction(value: Any) -> bool:
-    return math.isfinite(float(value)) and not float(value).is_integer()
-
-
-def level_of(value: Any) -> str:
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
-    if not is_number(value):
-        return str(value).removesuffix(" 00:00:00") if isinstance(value, dt.datetime) else str(value)
-    return str(int(value)) if math.isfinite(value) and value == int(value) else repr(float(value))

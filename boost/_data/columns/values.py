@@ -1,6 +1,9 @@
 """A column as some container gave it, before the model decides what it means."""
 
 import datetime as dt
+import math
+from collections.abc import Callable
+from numbers import Number
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,9 +18,12 @@ class Factorized(NamedTuple):
     codes: Array
     values: list[Any]
     declared: bool = False  # as categories, by the container's own type
+    order: Callable[[], list[Any]] | None = None  # lists all the declared levels, if the type says they are ordered
+    repeats: Array | None = None  # in a summary, which has each value once: the rows that it stands for
 
     def counts(self) -> Array:
-        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+        counts = np.bincount(self.codes + 1, self.repeats, len(self.values) + 1)
+        return counts[1:].astype(np.int64, copy=False)
 
 
 class Timestamps(NamedTuple):
@@ -44,7 +50,8 @@ class FactorizedBuilder:
     def append(self, batch: Column) -> None:
         assert isinstance(batch, Factorized)
         new_codes = [self._code_of.setdefault(value, len(self._code_of)) for value in batch.values]
-        self._codes.append(np.array([*new_codes, -1], np.int32)[batch.codes])
+        narrowest = np.min_scalar_type(-len(self._code_of) - 1)
+        self._codes.append(np.array([*new_codes, -1], narrowest)[batch.codes])
 
     def finish(self) -> Factorized:
         self._codes = [np.concatenate(self._codes)]
@@ -113,6 +120,20 @@ def zone_name(zone: dt.tzinfo | str | None) -> str | None:
         return zone
     key = getattr(zone, "key", None) or getattr(zone, "zone", None)
     return key or str(dt.timezone(dt.datetime(2001, 1, 1, tzinfo=zone).utcoffset() or dt.timedelta()))
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, Number | np.bool_) and not isinstance(value, complex | np.timedelta64)
+
+
+def level_of(value: Any) -> str:
+    if type(value) is str:
+        return value
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if not is_number(value):
+        return str(value).removesuffix(" 00:00:00") if isinstance(value, dt.datetime) else str(value)
+    return str(int(value)) if math.isfinite(value) and value == int(value) else repr(float(value))
 
 
 def is_missing(value: Any) -> bool:

@@ -22,6 +22,10 @@ class Table:
     def shape(self) -> tuple[int, int]:
         return self.n_rows, self.n_columns
 
+    def stored_index(self) -> set[str]:
+        """The columns that Arrow's metadata says were the index of a pandas frame."""
+        return set()
+
     def column(self, position: int) -> Column:
         raise NotImplementedError
 

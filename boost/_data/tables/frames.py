@@ -1,7 +1,7 @@
 """pandas, Polars and Arrow tables."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -59,6 +59,11 @@ class FrameTable(Table):
     def column(self, position: int) -> Column:
         return from_series(self.values(position))
 
+    def stored_index(self) -> set[str]:
+        schema = self.native.schema if nw.dependencies.is_pyarrow_table(self.native) else None
+        listed = (getattr(schema, "pandas_metadata", None) or {}).get("index_columns", [])
+        return {name for name in listed if isinstance(name, str)}
+
     def check_order(self, what: str, values: Any = None) -> None:
         if not (self.is_pandas and hasattr(values, "iloc")):
             return
@@ -91,7 +96,7 @@ def from_series(native: Any) -> Column:
             return from_array(native.to_numpy())
         name = native.dtype.name
         if name in ("str", "string", "category"):  # narwhals would take longer to wrap a short one than we to read it
-            return Factorized(*_factorize(native), declared=name == "category")
+            return Factorized(*_factorize(native), name == "category", _order_of(native))
         if name.startswith("period"):
             return from_array(native.dt.to_timestamp().to_numpy())
         if name.startswith("Sparse"):
@@ -115,7 +120,7 @@ def from_series(native: Any) -> Column:
         zone = getattr(getattr(native, "dtype", None), "tz", None) or getattr(dtype, "time_zone", None)
         return from_array(series.to_numpy(), zone_name(zone))
     if dtype in (nw.String, nw.Categorical, nw.Enum):
-        return Factorized(*_factorize(native), declared=dtype != nw.String)
+        return Factorized(*_factorize(native), dtype != nw.String, _order_of(native))
     return factorize(series.to_list())
 
 
@@ -140,6 +145,16 @@ def _factorize(native: Any) -> tuple[Array, list[Any]]:
     encoded = native.dictionary_encode().combine_chunks()
     codes, declared = _without_unused(encoded.indices.cast("int32").fill_null(-1).to_numpy(), encoded.dictionary)
     return codes, declared.to_pylist()
+
+
+def _order_of(native: Any) -> Callable[[], list[Any]] | None:
+    """Only training calls it, since the declared levels may be many more than the rows to predict."""
+    if nw.dependencies.is_pandas_series(native):
+        return native.dtype.categories.tolist if getattr(native.dtype, "ordered", False) else None
+    if nw.dependencies.is_polars_series(native):
+        dtype: Any = native.dtype
+        return dtype.categories.to_list if dtype == nw.dependencies.get_polars().Enum else None
+    return native.combine_chunks().dictionary.to_pylist if getattr(native.type, "ordered", False) else None
 
 
 def _without_unused(codes: Array, levels: Any) -> tuple[Array, Any]:

@@ -10,9 +10,10 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from boost._core.bins.checksum import checksum
-from boost._data.columns.types import NUMBER, has_huge_integers, is_number
-from boost._data.columns.values import Column, Factorized, FactorizedBuilder, is_missing
+from boost._data.columns.types import NUMBER, has_huge_integers
+from boost._data.columns.values import Column, Factorized, FactorizedBuilder, is_missing, is_number
 from boost._data.matrix import Matrix, Rows, StreamedMatrix
+from boost._data.profile import RangeRecorder
 from boost._data.tables.base import Table, check_size
 from boost._data.tables.frames import FrameTable, from_series
 from boost._data.tables.sources import Source, source_of
@@ -105,6 +106,9 @@ class StreamedTable(Table):
         series = nw.concat(parts).to_dict() if kept else {}
         return np.concatenate(results), replace(self, kept=Preloaded(n_rows, series))
 
+    def stored_index(self) -> set[str]:
+        return self.source.empty.stored_index()
+
     def check_order(self, what: str, values: Any = None) -> None:
         if self.source.may_reorder:
             warn(
@@ -143,9 +147,8 @@ class StreamedTable(Table):
         n_source_rows = self.n_rows if self.rows is None else self.kept.n_rows
         kept = {name: from_series(series.to_native()) for name, series in self.kept.series.items()} | {**self.kept.text}
         checksums = {name: _checksum(column, 0) for name, column in kept.items()}
-        return StreamedMatrix(
-            arrays, self.n_rows, NumberReader(self.source, names, self.rows, n_source_rows, checksums)
-        )
+        reader = NumberReader(self.source, names, self.rows, n_source_rows, checksums)
+        return StreamedMatrix(arrays, self.n_rows, RangeRecorder(reader, len(names)))
 
     def _read_whole(self, names: Sequence[str]) -> Any:
         return nw.concat([batch.frame for batch in self.source.batches(names)])
