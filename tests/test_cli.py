@@ -6,12 +6,13 @@ import io
 import re
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from samples import shop
 
 import boost
-from boost.cli import main, reading
+from boost.cli import main, text, training_table
 
 QUICK = ["--n-estimators", "15"]
 
@@ -23,13 +24,18 @@ def table():
 
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
-    """Run the command in an empty folder, and return what it printed, or its error if `fails`."""
+    """Run the command in an empty folder, and return what it printed, or its error if `fails`.
+
+    It must give no warning but one that has the words `warns`.
+    """
     monkeypatch.chdir(tmp_path)
 
-    def run(*arguments, fails=False):
+    def run(*arguments, fails=False, warns=None):
         code = main([str(argument) for argument in arguments])
         out, err = capsys.readouterr()
-        assert (code != 0, err.count("\n")) == (fails, fails), err
+        assert (code != 0, err.count("boost: error"), err.count("boost: warning")) == (fails, fails, bool(warns)), err
+        assert err.count("\n") == fails + bool(warns)
+        assert re.search(warns or "", err)
         return err if fails else out
 
     return run
@@ -80,8 +86,8 @@ def test_it_says_which_task_it_chose_and_predicts_and_reports_on_it(run, target,
     run("report", "model", "data.csv", "-o", "page.html")
 
 
-def with_title(text, title):
-    return f"{title}\n{title and re.sub('[^,]', '', title)}\n{text}"
+def with_title(rows, title):
+    return f"{title}\n{title and re.sub('[^,]', '', title)}\n{rows}"
 
 
 @pytest.mark.parametrize(
@@ -95,6 +101,13 @@ def with_title(text, title):
         lambda t: with_title(t.to_csv(index=False), "Sales in 2024"),
         lambda t: with_title(t.to_csv(index=False), "Sales in 2024,,,,,,"),
         lambda t: t.to_csv(index=False).replace("\n", "\n\n,,,,,,\n", 9) + "\n\n",
+        lambda t: t.to_csv(index=False).replace("\n", "\r\n", 99).replace("\r\n", "\r\n  \r\n", 9),
+        lambda t: t.to_csv(index=False).replace("\n", ",\n"),
+        lambda t: t.to_csv(index=False).replace("\n", ",\n", 1),
+        lambda t: t.to_csv(index=False).replace("\n", ",\n").replace(",\n", "\n", 1),
+        lambda t: "sep=|\n" + t.to_csv(index=False, sep="|"),
+        lambda t: t.rename(columns=" {} ".format).to_csv(index=False),
+        lambda t: t.to_csv(index=False, date_format="%d %b %Y"),
         lambda t: t.to_csv(index=False, date_format="%d/%m/%Y"),
         lambda t: t.to_csv(index=False, date_format="%m/%d/%Y"),
         lambda t: (
@@ -118,18 +131,23 @@ def test_a_file_as_people_save_it_gives_the_clean_files_predictions(run, save, t
         (["0.5", "2"], ["high", "low"]),
         (["", ""], ["10", "20"]),
         (["7", "16"], ["007", "016"]),
+        (["0.5", "2"], ['"1,200.5"', "-"]),
+        (["1", "2"], [*map(str, range(100, 200))]),
         (["a", "b"], ['"a"', '"b, ""c"""']),
         (["2024-01-01", "2024-01-02"], ["2024-01-02 06:00:00", "2024-01-02 18:00:00"]),
         (["01/02/2024", "02/02/2024"], ["13/02/2024", "14/02/2024"]),
     ],
 )
 def test_a_column_that_changes_far_down_is_read_as_if_every_row_had_been_seen(run, early, late, tmp_path, monkeypatch):
-    values = early * 20_000 + late * 100
+    values = early * 3000 + late * 100
     lines = [f"{value},{(early + late).index(value)}" for value in values]
     (tmp_path / "data.csv").write_text("\n".join(["x,spend", *lines]))
-    predictions = trained(run), boost.load("model").to_bytes()
-    monkeypatch.setattr(reading, "SAMPLED_ROWS", reading.ALL_ROWS)
-    assert (trained(run), boost.load("model").to_bytes()) == predictions
+    run("train", "data.csv", "--target", "spend", "-o", "whole", *QUICK)
+    monkeypatch.setattr(text, "BATCH_ROWS", 2048)
+    monkeypatch.setattr(training_table, "STREAMED_BYTES", 0)
+    run("train", "data.csv", "--target", "spend", "-o", "streamed", *QUICK)
+    expected = boost.BoostRegressor(n_estimators=15).fit(pd.read_csv("data.csv", dtype={"x": str}), "spend")
+    assert boost.load("whole").to_bytes() == boost.load("streamed").to_bytes() == expected.model_.to_bytes()
 
 
 def days(form, n=600):
@@ -137,24 +155,109 @@ def days(form, n=600):
 
 
 @pytest.mark.parametrize(
-    ("values", "message", "remedy"),
+    ("values", "options", "said"),
     [
-        (days("%d/%m/%y"), "ambiguous.*--date-format='%d/%m/%y'", ["--date-format", "%d/%m/%y"]),
-        (days("%d-%b-%Y"), "dates in an unknown format", ["--date-format", "%d-%b-%Y"]),
-        (days("%d/%m/%Y 00:00"), "dates in an unknown format", ["--date-format", "%d/%m/%Y %H:%M"]),
-        ([f"{5 * n:,}" for n in range(600)], "'1,000' in row 200", ["--csv", "thousands=,"]),
-        (days("%Y-%d-%m"), "dates in an unknown format", ["--date-format", "%Y-%d-%m"]),
-        ([f"${n}.50" for n in range(600)], "formatted numbers", None),
-        ([*range(599), "12 or so"], "'12 or so' in row 599", None),
+        (days("%d/%m/%y"), [], "datetime written as %d/%m/%y: x"),
+        (days("%d-%b-%Y"), [], "datetime written as %d-%b-%Y: x"),
+        (days("%d%m%Y"), ["--date-format", "%d%m%Y"], "datetime written as %d%m%Y: x"),
+        ([f"{5 * n:,}" for n in range(600)], [], "number written as 1,234.5: x"),
+        ([f"{1000 + n:,}" for n in range(600)], ["--decimal", ","], "number written as 1234,5: x"),
+        ([f"${n}.50" for n in range(600)], [], "number written as $1,234.5: x"),
+        ([n // 6 for n in range(600)], [], "number or code: x"),
     ],
 )
-def test_numbers_and_dates_are_never_taken_for_categories(run, values, message, remedy):
+@pytest.mark.parametrize("streamed_bytes", [0, 10**9])
+def test_it_says_how_a_column_was_read_and_the_model_remembers(run, values, options, said, streamed_bytes, monkeypatch):
+    monkeypatch.setattr(training_table, "STREAMED_BYTES", streamed_bytes)
     pd.DataFrame({"x": values, "spend": range(600)}).to_csv("data.csv", index=False)
-    assert re.search(message, run("train", "data.csv", "--target", "spend", "-o", "model", fails=True))
-    if remedy:
-        assert np.corrcoef(np.array(trained(run, "data.csv", *remedy).split()[1:], float), range(600))[0, 1] > 0.99
-    else:
-        run("train", "data.csv", "--target", "spend", "-o", "model", *QUICK, "--categorical-features", "x")
+    assert said in run("train", "data.csv", "--target", "spend", "-o", "model", *QUICK, *options)
+    predictions = np.array(run("predict", "model", "data.csv").split()[1:], float)
+    assert np.corrcoef(predictions, range(600))[0, 1] > 0.99
+    assert np.array_equal(predictions, boost.load("model").predict({"x": values}))
+
+
+def test_a_stray_cell_gets_a_warning_and_a_later_unit_an_error(run):
+    pd.DataFrame({"x": [*map("{} kg".format, range(99)), "12 or so"], "spend": range(100)}).to_csv(
+        "data.csv", index=False
+    )
+    run("train", "data.csv", "--target", "spend", "-o", "model", *QUICK, warns="'x' holds '12 or so'")
+    pd.DataFrame({"x": ["5 lb", "6 lb"]}).to_csv("new.csv", index=False)
+    assert re.search("'x' holds '5 lb'.*row 0", run("predict", "model", "new.csv", fails=True))
+
+
+def sales():
+    random = np.random.default_rng(0)
+    data = pd.DataFrame({"shop": random.choice(["north", "Total"], 5000), "year": random.integers(2000, 2005, 5000)})
+    return data.assign(price=random.uniform(1, 9, 5000).round(2), spend=random.integers(900, size=5000))
+
+
+@pytest.mark.parametrize("batch_rows", [2048, 4999, 10**5])
+@pytest.mark.parametrize(
+    ("above", "below", "said"),
+    [
+        ("", "Total,,{price:.2f},{spend}\n", "last row holds the sums"),
+        ("", ",All,5.01,{spend}\n,,,\n", "last row holds the sums"),
+        (",-,$/kg,EUR\n", "", "first row holds units"),
+    ],
+)
+def test_a_row_that_is_no_data_is_left_out_and_keeps_its_place(
+    run, above, below, said, batch_rows, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(text, "BATCH_ROWS", batch_rows)
+    header, rows = sales().to_csv(index=False).split("\n", 1)
+    (tmp_path / "data.csv").write_text(f"{header}\n{rows}")
+    (tmp_path / "saved.csv").write_text(f"{header}\n{above}{rows}{below.format(**sales().sum())}")
+    expected = trained(run).splitlines()
+    assert said in run("train", "saved.csv", "--target", "spend", "-o", "other", *QUICK)
+    assert boost.load("other").to_bytes() == boost.load("model").to_bytes()
+    expected.insert(1 if above else len(expected), '""')
+    assert run("predict", "model", "saved.csv", warns=said).splitlines() == expected
+
+
+def test_a_last_row_that_is_merely_large_is_data(run):
+    pd.concat([sales(), sales()[:1].assign(shop="Total", spend=10**7)]).to_csv("data.csv", index=False)
+    assert "5,001 rows" in run("train", "data.csv", "--target", "spend", "-o", "model", *QUICK)
+
+
+def test_workbooks_are_read_and_written(run):
+    table().assign(id=["=1+1", "007", "x"] * 100).to_csv("ids.csv", index=False)
+    table().to_csv("data.csv", index=False)
+    with pd.ExcelWriter("book.xlsx") as book:
+        pd.DataFrame({"note": ["see the next sheet"]}).to_excel(book, sheet_name="Notes")
+        table().to_excel(book, sheet_name="Rows", index=False, startrow=2)
+    expected = trained(run)
+    assert trained(run, "book.xlsx", "--sheet", "Rows") == expected
+    run("predict", "model", "ids.csv", "--keep", "id,code", "-o", "out.xlsx")
+    header, *rows = openpyxl.load_workbook("out.xlsx").active.rows
+    assert [cell.value for cell in header] == ["id", "code", "prediction"]
+    assert [(row[0].value, row[0].data_type) for row in rows[:2]] == [("=1+1", "s"), ("007", "s")]
+    assert [row[2].value for row in rows] == pytest.approx(list(map(float, expected.split()[1:])))
+
+
+def test_apostrophes_are_no_quotes_and_headers_keep_their_case(run, tmp_path):
+    (tmp_path / "data.csv").write_text("X,x,a,b,spend\n" + "'tis,1,0,0,1\nboys',2,0,0,2\nit,3,0,0,4\n" * 20)
+    assert "60 rows" in run("train", "data.csv", "--target", "spend", "-o", "model", *QUICK, "--drop", "a,b")
+    assert boost.load("model").feature_names == ["X", "x"]
+
+
+def test_a_file_without_a_header_is_told_the_options(run):
+    sales().to_csv("data.csv", index=False, header=False)
+    train = ["train", "data.csv", "--target", "spend", "-o", "model", *QUICK]
+    assert "--csv header=false --csv names=" in run(*train, fails=True)
+    assert "5,000 rows" in run(*train, "--csv", "header=false", "--csv", "names=shop,year,price,spend")
+
+
+@pytest.mark.parametrize(("target", "loss"), [("spend", "poisson"), ("price", "squared_error")])
+def test_counts_over_an_exposure_get_the_poisson_loss(run, target, loss):
+    sales().to_csv("data.csv", index=False)
+    assert loss in run("train", "data.csv", "--target", target, "--exposure", "year", "-o", "model", *QUICK)
+
+
+def test_kept_ids_stay_with_their_rows_when_faulty_lines_are_ignored(run, tmp_path):
+    boost.BoostRegressor(n_estimators=40).fit({"x": [1, 2] * 20}, [1, 2] * 20).save("model")
+    (tmp_path / "new.csv").write_text("id,x\na,1\nb,1,1,1\nNA,2\nc\nd,1\n")
+    printed = run("predict", "model", "new.csv", "--keep", "id", "--csv", "ignore_errors=true")
+    assert pd.read_csv(io.StringIO(printed), na_filter=False).round().values.tolist() == [["a", 1], ["NA", 2], ["d", 1]]
 
 
 @pytest.mark.parametrize(
@@ -162,8 +265,10 @@ def test_numbers_and_dates_are_never_taken_for_categories(run, values, message, 
     [
         (["x,spend,spend", "1,2,2", "3,4,4"], [], "more than one column named 'spend'"),
         (["x,spend", *["1,2"] * 5000, "3", "4,5"], [], "Line: 5002"),
-        (["x,spend", *(f"{day},1" for day in days("%d/%m/%y"))], ["--date-format", "%d/%m/%Y"], "two digits"),
-        (["x,spend", *(f"1,{n}.5" for n in range(99)), "1,oops"], [], "'oops' in row 99.*--task classify"),
+        (["x,spend", "1,2", "3,4"], ["--date-format", "%d/%m/%Y"], "no column has dates"),
+        (["x,spend", "1,2", "3,4"], ["--date-format", "%j"], "no date format"),
+        (["x,spend", "2024-01-01 10:00,1", "2024-01-01 10:00Z,2", "2024-01-01,3"], [], "has a time zone.*row 1"),
+        (["x,spend", *(f"1,{n}.5" for n in range(99)), "1,oops"], [], "'oops' at row 99"),
     ],
 )
 def test_a_faulty_file_is_refused_with_the_cause(run, lines, options, message, tmp_path):
@@ -216,7 +321,7 @@ def test_ambiguous_dates_and_other_encodings_name_the_option(run):
 def test_predict_streams_in_order_with_the_training_types_and_kept_columns(run, monkeypatch):
     table().to_csv("data.csv", index=False)
     trained(run)
-    monkeypatch.setattr(reading, "BATCH_ROWS", 16)
+    monkeypatch.setattr(text, "BATCH_ROWS", 16)
     new = table().query("code == '7'").assign(id=lambda t: [f"{i:05}" for i in t.index])
     new.iloc[:, ::-1].to_csv("new.csv", index=False)
     for name, read in (
@@ -258,7 +363,7 @@ def test_text_stays_text_in_a_csv_and_in_the_report(run, tmp_path):
     ],
 )
 def test_a_failure_is_one_line_and_leaves_the_old_output_alone(run, arguments, message, tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "BATCH_ROWS", 16)
+    monkeypatch.setattr(text, "BATCH_ROWS", 16)
     table().to_csv("data.csv", index=False)
     (tmp_path / "twice.csv").write_text(2 * table().to_csv(index=False), encoding="utf-8")
     table().assign(age=[*range(299), "old"]).to_csv("late.csv", index=False)

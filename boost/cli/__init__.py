@@ -23,6 +23,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph")
+            warnings.filterwarnings("ignore", module="openpyxl")  # of styles and the like, which hold no data
+            warnings.showwarning = _show_warning
             _refuse_overwriting_inputs(options)
             importlib.import_module(f"boost.cli.{options.command}").run(options)
     except KeyboardInterrupt:
@@ -38,8 +40,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"boost: warning: {message}", file=sys.stderr)
+
+
 def _parser() -> Parser:
-    parser = Parser(prog="boost", description="Gradient-boosted trees on CSV, TSV and Parquet files.")
+    parser = Parser(prog="boost", description="Gradient-boosted trees on CSV, TSV, Excel and Parquet files.")
     commands = parser.add_subparsers(dest="command", required=True)
 
     train = commands.add_parser("train", help="fit a model, and print its validated score")
@@ -61,17 +67,20 @@ def _parser() -> Parser:
     for command in (predict, report):
         command.add_argument("model")
         command.add_argument("data")
-    predict.add_argument("-o", "--output", metavar="OUT", help=".csv or .parquet; by default CSV on standard output")
+    predict.add_argument(
+        "-o", "--output", metavar="OUT", help=".csv, .xlsx or .parquet; by default CSV on standard output"
+    )
     predict.add_argument("--keep", nargs="+", default=[], metavar="COLUMN", help="columns to copy, such as ids")
     report.add_argument("-o", "--output", required=True, metavar="PAGE")
     report.add_argument("--target", metavar="COLUMN", help="by default, the column that the model was trained on")
 
     for command in (train, predict, report):
-        reading = command.add_argument_group("reading text files", "Each is detected unless given.")
+        reading = command.add_argument_group("reading files", "Few files need any of these.")
+        reading.add_argument("--sheet", metavar="NAME", help="of a workbook; by default the first")
         reading.add_argument("--delimiter", metavar="CHARACTER")
-        reading.add_argument("--decimal", choices=[".", ","], metavar="CHARACTER", help="the decimal separator")
+        reading.add_argument("--decimal", choices=[".", ","], metavar="CHARACTER", help="where 1,200 could mean either")
         reading.add_argument("--skip", type=int, metavar="LINES", help="lines above the header")
-        reading.add_argument("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y")
+        reading.add_argument("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y, where the dates do not tell")
         reading.add_argument("--encoding", type=_encoding, metavar="NAME", help="never detected; utf-8")
         reading.add_argument(
             "--csv", action="append", default=[], metavar="NAME=VALUE", help="any option of DuckDB's read_csv"

@@ -15,8 +15,11 @@ import pyarrow as pa
 from boost._data.columns.types import DECIMAL, Datetime
 from boost._utils.files import replacing
 from boost._utils.typing import Array
+from boost.cli.model_inputs import ModelInputs, open_for
 from boost.cli.reading import DataFile, is_parquet, write_parquet
-from boost.errors import DataError, counting_from
+from boost.cli.rows import Batch
+from boost.cli.workbooks import is_workbook, write_workbook
+from boost.errors import DataError, counting_from, warn
 from boost.model import Model, load
 
 # A spreadsheet runs a cell that starts with one of these.
@@ -25,12 +28,11 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def run(options: argparse.Namespace) -> None:
     model = load(options.model)
-    only_kept = [name for name in options.keep if name not in model.feature_names]
-    source = DataFile.for_model(options, model, options.keep, as_text=only_kept)
-    source.verbatim |= {name: [""] for name in only_kept}
-    write = write_parquet if is_parquet(options.output or "") else _write_csv
-    with _printing() if options.output is None else replacing(options.output) as path:
-        source.read(lambda batches: write(path, _predictions(model, batches, options.keep)))
+    name = options.output or ""
+    write = write_parquet if is_parquet(name) else write_workbook if is_workbook(name) else _write_csv
+    with open_for(options, model, options.keep) as source, replacing(name) if name else _printing() as path:
+        keep = source.listed(options.keep)
+        source.read(lambda batches: write(path, _predictions(model, source, batches, keep)))
 
 
 @contextmanager
@@ -44,24 +46,23 @@ def _printing() -> Iterator[str]:
             sys.stdout.flush()
 
 
-def _predictions(model: Model, batches: Iterator[pa.Table], keep: list[str]) -> Iterator[pa.Table]:
-    """The kept columns, any probabilities, and last the prediction."""
+def _predictions(model: Model, source: DataFile, batches: Iterator[Batch], keep: list[str]) -> Iterator[pa.Table]:
+    """The kept columns, any probabilities, and last the prediction. A row that is no data keeps its place."""
+    inputs, batches = ModelInputs.of(model, source, batches, keep)
     n_done = 0
-    for batch in batches:
-        X = batch if model.schema.names else batch.drop_columns(keep)
+    for table, aside in batches:
         try:
             with counting_from(n_done):
-                columns = _predicted_columns(model, X)
+                predicted = _predicted_columns(inputs.model, inputs.prepared(table[:0] if aside else table))
         except DataError as error:
-            types = dict(
-                zip(model.feature_names, map(model.schema.type_of, range(model.schema.n_columns)), strict=True)
-            )
-            hint = (
-                "; if that is a date, give --date-format" if isinstance(types.get(str(error.column)), Datetime) else ""
-            )
-            raise ValueError(f"{error}{hint}") from None
-        yield pa.table([*batch.select(keep).columns, *columns.values()], names=[*keep, *columns])
-        n_done += batch.num_rows
+            is_date = isinstance(inputs.types.get(str(error.column)), Datetime)
+            raise ValueError(f"{error}{'; if that is a date, give --date-format' if is_date else ''}") from None
+        columns = [pa.array(values, pa.string() if values.dtype == object else None) for values in predicted.values()]
+        if aside:
+            warn(f"{aside}, so its prediction is empty")
+            columns = [pa.nulls(table.num_rows, column.type) for column in columns]
+        yield pa.table([*table.select(keep).columns, *columns], names=[*keep, *predicted])
+        n_done += table.num_rows
 
 
 def _predicted_columns(model: Model, X: pa.Table) -> dict[str, Array]:

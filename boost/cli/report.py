@@ -4,6 +4,7 @@ import argparse
 import base64
 import io
 import os
+from collections.abc import Iterator
 from html import escape
 from typing import Any
 
@@ -13,11 +14,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from boost import plot
+from boost._data.columns.types import NUMBER
 from boost._data.target import Target
 from boost._utils.files import check_writable, write_atomically
 from boost._utils.typing import Floats
+from boost.cli import cells
+from boost.cli.model_inputs import ModelInputs, open_for, prepared_column
 from boost.cli.reading import DataFile
+from boost.cli.rows import Batch
 from boost.cli.scoring import compare, read_target, shown
+from boost.errors import warn
 from boost.model import Model, load
 
 EXPLAINED_ROWS, EFFECTS, PLOTTED_ROWS = 1000, 6, 3000
@@ -45,9 +51,9 @@ def run(options: argparse.Namespace) -> None:
     name = options.target or model.arguments.get("y")
     if not name:
         raise ValueError("the model does not know its target's name; give --target")
-    is_text = model.classes is not None and model.classes.dtype == object
-    source = DataFile.for_model(options, model, [name], [name] if is_text else [])
-    table = source.read(pa.concat_tables)
+    with open_for(options, model, [name]) as source:
+        name = source.require([name])[0]
+        model, table = source.read(lambda batches: _read(model, source, batches, name))
     named = {key: column for key, column in model.arguments.items() if column in table.column_names and key != "time"}
     X = table if model.schema.names else table.drop_columns([name])
     target, loss = read_target(model, named | {"X": table, "y": name})
@@ -89,6 +95,24 @@ def run(options: argparse.Namespace) -> None:
         options.output, f'<!doctype html><html lang="en">{head}<style>{STYLE}</style>{"".join(body)}</html>'.encode()
     )
     print(f"saved {options.output}")
+
+
+def _read(model: Model, source: DataFile, batches: Iterator[Batch], name: str) -> tuple[Model, pa.Table]:
+    """The model as it reads this file, and its columns with the target."""
+    tables = []
+    for table, aside in batches:
+        if aside:
+            warn(f"{aside}, so it is left out")
+        else:
+            tables.append(table)
+    whole = pa.concat_tables(tables)
+    inputs = ModelInputs(model, source, whole, [name])
+    y = whole[name]
+    if not source.parquet:
+        is_text = model.classes is not None and model.classes.dtype == object
+        y = cells.tidy(y) if is_text else prepared_column(NUMBER, y)
+    X = inputs.prepared(whole)
+    return inputs.model, X.select([other for other in X.column_names if other != name]).append_column(name, y)
 
 
 def _fit_plots(model: Model, target: Target, scores: Floats) -> list[Axes]:

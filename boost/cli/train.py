@@ -1,23 +1,25 @@
 """`boost train`. It calls what the estimators call, to spare the import of scikit-learn."""
 
 import argparse
+from collections import defaultdict
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from boost._data.columns.inference import infer_type
 from boost._data.columns.types import Category
-from boost._data.tables.base import Table
+from boost._data.schema import Schema
 from boost._data.tables.frames import from_series
 from boost._data.target_reading import EstimatorType
 from boost._train.fit import fit
 from boost._train.params import DEFAULT_LOSSES, ClassifierParams, Params
 from boost._utils.files import check_writable
-from boost.cli.checks import check_labels, check_text
 from boost.cli.options import PARAMETERS, PER_ROW
 from boost.cli.reading import DataFile
 from boost.cli.scoring import shown
+from boost.cli.training_table import read_table
 from boost.errors import DataError
 from boost.losses import Quantile
 from boost.losses._registry import BY_NAME
@@ -29,29 +31,31 @@ HELD_OUT_SHARE, NO_CV = 0.2, "none"
 
 def run(options: argparse.Namespace) -> None:
     check_writable(options.output)
-    arguments = {name: getattr(options, name) for name in PER_ROW if getattr(options, name)}
-    source = DataFile(options, [options.target, *arguments.values(), *options.drop])
-    with source.for_training(options.drop) as (table, types):
-        target = table.values(table.position(options.target, "--target"))
-        if pa.types.is_string(target.type) or pa.types.is_large_string(target.type):
-            check_labels(target, options.target)
-        if not source.parquet:
-            _check_text_columns(options, table, types)
+    arguments = {name: getattr(options, name) for name in ("target", *PER_ROW) if getattr(options, name)}
+    with DataFile(options, [*arguments.values(), *options.drop]) as source:
+        arguments = dict(zip(arguments, source.require(list(arguments.values())), strict=True))
+        name = arguments.pop("target")
+        dropped = set(source.listed(options.drop))
+        kept = [column for column in source.names if column not in dropped]
+        data = read_table(source, kept, name, _labels(options, kept, arguments | {"y": name}))
+        target = data.table.values(data.table.position(name, "--target"))
         estimator_type, reason = _choose(options, target)
         if options.event and estimator_type != "survival":
             raise ValueError("--event is for the survival losses, aft and cox")
         try:
             result = fit(
-                estimator_type, _params(options, estimator_type), {"X": table, "y": options.target} | arguments
+                estimator_type, _params(options, estimator_type, target), {"X": data.table, "y": name} | arguments
             )
         except DataError as error:
             if error.argument != "y":
                 raise
             raise error.replace(argument=f"the target {options.target!r}") from None
-    result.model.save(options.output)
+    model = data.with_formats(result.model)
+    model.save(options.output)
 
-    model = result.model
-    print(f"{options.target}: {_task(model)}, {reason}")
+    for aside in data.left_out:
+        print(f"{aside}, so it is left out")
+    print(f"{name}: {_task(model)}, {reason}", *_how_columns_were_read(model), sep="\n")
     print(
         f"{len(target):,} rows, {model.schema.n_columns} columns, {model.response.loss.name}, {model.n_rounds} rounds"
     )
@@ -63,13 +67,21 @@ def run(options: argparse.Namespace) -> None:
     print(f"saved {options.output}")
 
 
-def _check_text_columns(options: argparse.Namespace, table: Table, types: pa.Schema) -> None:
-    meant_as_text = [*_listed(options.categorical_features), options.groups]
-    meant_as_text += [options.target] if options.task == "classify" else []
-    for position, name in enumerate(table.names or ()):
-        if name not in meant_as_text and pa.types.is_string(types.field(name).type):
-            remedy = "--task classify" if name == options.target else "it in --categorical-features or --drop"
-            check_text(table.values(position), name, f"give {remedy}")
+def _labels(options: argparse.Namespace, columns: list[str], arguments: dict[str, str]) -> set[str]:
+    """The columns that the options declare to hold categories, groups or classes."""
+    taken = {column for argument, column in arguments.items() if argument != "time"}
+    features = Schema(len(names := tuple(name for name in columns if name not in taken)), names)
+    declared = {names[features.find(key, "categorical_features")] for key in _listed(options.categorical_features)}
+    return declared | {arguments.get("groups", ""), arguments["y"] if options.task == "classify" else ""}
+
+
+def _how_columns_were_read(model: Model) -> list[str]:
+    """A line for each way, with the columns that were read in it."""
+    columns, names_of = model.columns(), defaultdict(list)
+    for name, kind, text_format, levels in zip(*map(columns.get, ("column", "type", "format", "levels")), strict=True):
+        way = f"{kind} written as {text_format}" if text_format else kind
+        names_of[way].append(name if levels is None else f"{name} ({len(levels):,} levels)")
+    return [f"  {way}: {', '.join(names)}" for way, names in names_of.items()]
 
 
 def _listed(value: Any) -> list[Any]:
@@ -78,7 +90,7 @@ def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _params(options: argparse.Namespace, estimator_type: EstimatorType) -> Params:
+def _params(options: argparse.Namespace, estimator_type: EstimatorType, target: pa.ChunkedArray) -> Params:
     given = {name: getattr(options, name) for name in PARAMETERS if getattr(options, name) is not None}
     given["categorical_features"] = _listed(options.categorical_features)
     if options.cv == NO_CV and options.n_estimators:
@@ -87,8 +99,14 @@ def _params(options: argparse.Namespace, estimator_type: EstimatorType) -> Param
         given.setdefault("cv", HELD_OUT_SHARE)
     if "class_weight" in given and estimator_type != "classifier":
         raise ValueError("--class-weight is for a target of classes")
-    loss = Quantile(options.quantiles) if options.quantiles else options.loss or DEFAULT_LOSSES[estimator_type]
+    default = "poisson" if options.exposure and _are_counts(target) else DEFAULT_LOSSES[estimator_type]
+    loss = Quantile(options.quantiles) if options.quantiles else options.loss or default
     return ClassifierParams(loss=loss, **given) if estimator_type == "classifier" else Params(loss=loss, **given)
+
+
+def _are_counts(target: pa.ChunkedArray) -> bool:
+    numbers = from_series(target)
+    return isinstance(numbers, np.ndarray) and not np.any((numbers < 0) | (numbers % 1 > 0))
 
 
 def _task(model: Model) -> str:
