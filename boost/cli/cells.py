@@ -48,6 +48,14 @@ def plain_numbers(text: pa.ChunkedArray, number_type: pa.DataType) -> pa.Chunked
     return None
 
 
+def iso_dates(text: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    """None unless every cell is empty or ISO 8601 without a zone."""
+    try:
+        return text.cast(pa.timestamp("us"))
+    except pa.ArrowInvalid:
+        return None
+
+
 def has_leading_zeros(digits: pa.ChunkedArray) -> bool:
     return bool(pc.any(pc.and_(pc.starts_with(digits, "0"), pc.greater(pc.binary_length(digits), 1))).as_py())
 

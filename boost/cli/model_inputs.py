@@ -72,6 +72,8 @@ def prepared_column(column_type: ColumnType, text: pa.ChunkedArray) -> pa.Chunke
         numbers = cells.plain_numbers(text, pa.int64() if column_type.origin else pa.float64())
         if numbers is not None:
             return numbers
+    elif column_type == Datetime(None) and (dates := cells.iso_dates(text)) is not None:
+        return dates
     return cells.tidy(text)
 
 

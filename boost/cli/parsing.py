@@ -38,6 +38,8 @@ class Conversion:
             return cells.plain_numbers(text, self.to)
         if self.finding.type is None:
             return cells.tidy(text)
+        if self.finding.type == Datetime(None) and (dates := cells.iso_dates(text)) is not None:
+            return dates
         try:
             numbers = cells.read_as(self.finding.type, text)
             if self.finding.rival is not None:
