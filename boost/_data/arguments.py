@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from boost._data.columns.inference import infer_type
+from boost._data.columns.inference import examine, examine_text
 from boost._data.columns.types import Category, Number
 from boost._data.columns.values import Column, Factorized, factorize_numbers, from_array, is_missing
 from boost._data.tables.arrays import array_of
 from boost._data.tables.base import Table
 from boost._data.tables.containers import is_sparse
 from boost._utils.typing import Array, Floats, Indices
-from boost.errors import DataError
+from boost.errors import DataError, warn
 
 PER_ROW_ARGUMENTS = {
     "y": "the target",
@@ -114,9 +114,17 @@ class _ArgumentNumber(Number):
 def as_numbers(columns: Sequence[Column], name: str) -> Floats:
     """A new array of shape (columns, rows)."""
     try:
-        return np.array([_ArgumentNumber().read(column) for column in columns], np.float64)
+        return np.array([_read_numbers(column, name) for column in columns], np.float64)
     except DataError as error:
         raise error.replace(argument=name) from None
+
+
+def _read_numbers(column: Column, name: str) -> Array:
+    """Text may have a format, as a feature's may, but no strays."""
+    found = examine_text(column) if isinstance(column, Factorized) else None
+    if found is not None and found.rival is not None and isinstance(found.type, Number):
+        warn(f"{name} {found.doubt}")
+    return _ArgumentNumber(format=found.type.format if found and isinstance(found.type, Number) else None).read(column)
 
 
 def as_amounts(values: Any, name: str, n_rows: int) -> Floats:
@@ -130,9 +138,11 @@ def as_times(values: Any, name: str, n_rows: int) -> Floats:
     """Numbers or dates, as numbers in the same order."""
     column = column_of(values, name, n_rows)
     try:
-        column_type = infer_type(column, categorical=False)
+        column_type, doubt = examine(column, categorical=False)
         if isinstance(column_type, Category):
-            raise DataError("must hold numbers or dates, but holds text that is not ISO 8601")
+            raise DataError("must hold numbers or dates, but holds other text")
+        if doubt:
+            warn(f"{name} {doubt}")
         return np.asarray(column_type.read(column), np.float64)
     except DataError as error:
         raise error.replace(argument=name) from None
@@ -147,7 +157,7 @@ def as_labels(column: Column, name: str, rows: Indices) -> tuple[Array, Indices]
         require(np.isfinite(numbers), name, "neither missing (NaN) nor infinite", numbers, rows)
         if dtype.kind in "bf" and len(rows) and np.all((numbers == 0) | (numbers == 1)):
             numbers = numbers.astype(np.int8)  # which is counted, not sorted
-        codes, values, _ = factorize_numbers(numbers)
+        codes, values = factorize_numbers(numbers)[:2]
     else:
         dtype, codes, values = None, column.codes[rows], column.values
         is_known = np.array([not is_missing(value) for value in values] + [False])

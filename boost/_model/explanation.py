@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from boost._core.serving.shap import Shapley, reach_shares
-from boost._data.columns.types import NUMBER, Category, Code, Datetime, Duration
+from boost._data.columns.types import Category, Code, Datetime, Duration
 from boost._data.columns.values import Column, Timestamps, as_objects
 from boost._data.matrix import DenseMatrix
 from boost._data.tables.base import Table
@@ -127,7 +127,7 @@ def _shown(model: ModelParts, table: Table, matrix: DenseMatrix) -> Array:
         values: Column = matrix.column(column)  # which may have been parsed from text
         if isinstance(column_type, Datetime):
             values = Timestamps(matrix.column(column), None)
-        elif column_type != NUMBER and not isinstance(column_type, Duration):
+        elif not column_type.is_plain and not isinstance(column_type, Duration):
             values = table.column(position)
         columns.append(as_objects(values))
     return np.column_stack(columns)

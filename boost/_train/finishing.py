@@ -16,7 +16,7 @@ from boost._model.parts import ModelParts
 from boost._model.response import Response
 from boost._train.binned import BinnedDataset
 from boost._train.context import FitContext
-from boost._train.schemas import with_empty
+from boost._train.schemas import with_empty, with_profile
 from boost._train.trainer import Trainer
 from boost._utils.typing import Array, Floats
 from boost.model import Model
@@ -34,7 +34,8 @@ class Finisher:
         self.context, self.trainer, self.dataset = context, trainer, trainer.in_model[0].dataset
         n_gaps = _count_gaps(context, self.dataset)
         self.complete_columns = np.flatnonzero(n_gaps < MAX_TRAINING_SHARE * context.n_rows)
-        self.schema = with_empty(context.data.schema, n_gaps == context.n_rows, context.start)
+        schema = with_empty(context.data.schema, n_gaps == context.n_rows, context.start)
+        self.schema = with_profile(schema, context.data.dataset.matrix, n_gaps, context.threads, context.communicator)
         # The training rows' scores from the first so many trees, so that no checkpoint adds a tree a second time.
         self._scores: Floats | None = None
         self._n_scored = 0

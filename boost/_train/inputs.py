@@ -212,9 +212,10 @@ def argument_columns(arguments: Arguments, table: Table) -> Sequence[str]:
 
 def _without_arguments(table: Table, arguments: Arguments) -> Table:
     """The features: all columns but a stored index and those that per-row arguments other than the time name."""
-    taken = argument_columns({name: value for name, value in arguments.items() if name != "time"}, table)
     if table.names is None:
         return table
+    taken = {*argument_columns({name: value for name, value in arguments.items() if name != "time"}, table)}
+    taken |= table.stored_index() - {*argument_columns(arguments, table)}
     kept = [position for position, name in enumerate(table.names) if name not in taken and not STORED_INDEX.match(name)]
     return table if len(kept) == table.n_columns else table.select(kept)
 
