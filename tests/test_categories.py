@@ -6,6 +6,7 @@ import tracemalloc
 import numpy as np
 import onnxruntime
 import pandas as pd
+import polars as pl
 import pytest
 
 from boost import BoostClassifier, BoostRegressor
@@ -129,3 +130,49 @@ def test_explanations_of_sets_add_up():
 def test_a_table_of_ids_alone_gives_a_constant(mode):
     X, y = pd.DataFrame({"id": named(np.arange(300))}), np.arange(300.0)
     assert BoostRegressor(**mode).fit(X, y).predict(X) == pytest.approx(y.mean(), rel=1e-3)
+
+
+def postcodes(n=6000):
+    random = np.random.default_rng(0)
+    code, age = random.integers(200, size=n), random.integers(9, 45, n) * 2
+    X = pd.DataFrame({"postcode": named(10_000 + 37 * code, ""), "age": named(age, "")})
+    return X, random.normal(size=200)[code] + age / 20
+
+
+def test_digits_are_learnt_as_codes_and_as_amounts(mode, tmp_path):
+    X, y = postcodes()
+    model = BoostRegressor(learning_rate=0.3, **mode).fit(X[:4000], y[:4000])
+    assert model.score(X[4000:], y[4000:]) > 0.98
+    # An age that training never saw is still an amount, and the column needs nothing else.
+    odd = X[4000:].assign(age=X.age[4000:].astype(int) + 1)
+    assert rmse(model.predict(odd), y[4000:]) < 0.25
+    conditions = pd.DataFrame(model.model_.nodes()).condition
+    assert conditions.str.match(r"postcode (not )?in \{1").any()
+    assert not conditions.str.match(r"age (not )?in").any()
+
+    model.model_.export(tmp_path / "model.onnx", "onnx")
+    inputs = {name: odd[[name]].to_numpy(float) for name in X}
+    [theirs] = onnxruntime.InferenceSession(str(tmp_path / "model.onnx")).run(None, inputs)
+    assert theirs[:, 0] == pytest.approx(model.predict(odd), abs=1e-4)
+    with pytest.raises(ValueError, match="'postcode', whose digits"):
+        model.model_.export(tmp_path / "model.json")
+
+
+def test_streamed_digits_give_the_model_of_memory():
+    X, y = postcodes()
+    table = pl.from_pandas(X.assign(y=y, x=np.sin(y)))
+    in_memory, streamed = (BoostRegressor(n_estimators=5).fit(rows, "y").model_ for rows in (table, table.lazy()))
+    assert in_memory.to_bytes() == streamed.to_bytes()
+
+
+def test_an_ordered_category_takes_a_monotone_constraint(mode):
+    grades = ["poor", "fair", "good", "never given", "best"]
+    every_grade = pd.DataFrame({"grade": pd.Categorical(grades, grades, ordered=True)})
+    given = np.random.default_rng(0).choice([0, 1, 2, 4], 800)
+    X, y = every_grade.iloc[given], np.array([9.0, 4, 6, 0, 1])[given]
+    model = BoostRegressor(monotone_constraints={"grade": -1}, learning_rate=0.3, **mode).fit(X, y)
+    predicted = model.predict(every_grade)
+    assert (np.diff(predicted) <= 0).all()
+    assert predicted[[0, 1, 2, 4]] == pytest.approx([9, 5, 5, 1], abs=0.3)
+    with pytest.raises(ValueError, match="no order"):
+        model.fit(X.astype(str), y)

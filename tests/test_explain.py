@@ -134,7 +134,7 @@ def test_importances_and_nodes_agree():
     for kind in ("gain", "cover", "count"):
         totals = splits.groupby("feature")[kind].sum().reindex(model.feature_names_in_, fill_value=0)
         assert model.model_.importances(kind) == pytest.approx(totals / totals.sum())
-    assert nodes.condition[0] == "city not in {Oslo}"
+    assert nodes.condition[0] == "city in {Oslo}"
     assert "when is Monday to Friday" in set(nodes.condition)
     reached = nodes.set_index(["tree", "node"]).value[list(enumerate(model.apply(table[:1])[0]))]
     assert reached.sum() + model.predict(table[:1], rounds=0)[0] == pytest.approx(model.predict(table[:1])[0])

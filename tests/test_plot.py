@@ -67,7 +67,7 @@ def test_a_waterfall_ends_at_the_rows_score(model):
 
 
 def test_a_tree_shows_conditions_on_input_columns(model):
-    assert any(text.get_text().startswith("city not in {Oslo}") for text in plot.tree(model).texts)
+    assert any(text.get_text().startswith("city in {Oslo}") for text in plot.tree(model).texts)
 
 
 def test_many_classes_are_drawn_by_their_labels(mode):

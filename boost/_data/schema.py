@@ -102,7 +102,7 @@ class Schema:
         if self.types and (self.matrix_has_codes or self.absent_is_missing) and table.names is None:
             table = self._as_its_library_reads(table)
         is_as_given = self.is_plain and isinstance(positions, range)
-        if is_as_given and (matrix := table.few_numbers() or table.as_matrix()) is not None:
+        if is_as_given and (matrix := self._few_numbers(table) or table.as_matrix()) is not None:
             if self.absent_is_missing and isinstance(matrix, SparseMatrix):
                 return SparseMatrix(matrix.entries, absent=np.nan)
             return matrix
@@ -118,6 +118,14 @@ class Schema:
                 with self.naming(column):
                     arrays.append(self.type_of(column).read(table.column(position)))
         return table.matrix_of(arrays, positions)
+
+    def _few_numbers(self, table: Table) -> DenseMatrix | None:
+        return None if self._has_codes else table.few_numbers()
+
+    @cached_property
+    def _has_codes(self) -> bool:
+        """Codes must not come as categories, which only a column's type shows."""
+        return Code() in self.types.values()
 
     def _as_its_library_reads(self, table: Table) -> Table:
         matrix = table.as_matrix()
@@ -154,7 +162,7 @@ class Schema:
     @cached_property
     def _readers(self) -> dict[str, Callable[[Any], float]]:
         """By name; none where a value alone does not show that it can be read."""
-        if self.names is None or Code() in self.types.values():
+        if self.names is None or self._has_codes:
             return {}
         return {name: self.type_of(column).read_value for column, name in enumerate(self.names)}
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from boost._core.bins.transforms import Operation
-from boost._data.columns.types import EXACT_INTEGERS, FIRST_LEVEL, MISSING, NUMBER, UNSEEN, Category, Code
+from boost._data.columns.types import EXACT_INTEGERS, FIRST_LEVEL, MISSING, UNSEEN, Category
 from boost._io.exporting import column_of_each_feature
 from boost._model.forest import LEAF
 from boost._model.parts import ModelParts
@@ -95,7 +95,7 @@ def _features(graph: Graph, model: ModelParts, first_input: str, on_sets: Array)
     parts = []
     for feature, column in enumerate(features.sources.tolist()):
         column_type, name, operation = schema.type_of(column), schema.name(column), features.operation[feature]
-        is_readable = column_type in (NUMBER, Code()) or isinstance(column_type, Category)
+        is_readable = column_type.is_plain or isinstance(column_type, Category)
         if operation not in (Operation.COPY, Operation.LOOKUP, Operation.MATCH) or not is_readable:
             raise ValueError(
                 f"ONNX export cannot hold how column {name!r} is read ({column_type.holds}); give it as numbers"

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from boost._data.columns.types import NUMBER, Code
+from boost._core.bins.transforms import Operation
+from boost._data.columns.types import Code
 from boost._io.exporting import column_of_each_feature
 from boost._model.forest import LEAF, Forest
 from boost._model.parts import ModelParts
@@ -23,7 +24,12 @@ def write(model: ModelParts) -> bytes:
     schema, n_outputs = model.schema, model.forest.n_outputs
     columns = column_of_each_feature(model, "XGBoost's format")
     for column, operation in zip(columns.tolist(), model.features.operation, strict=True):
-        if operation or schema.type_of(column) not in (NUMBER, Code()):
+        if operation == Operation.MATCH:
+            raise ValueError(
+                f"XGBoost's format cannot hold column {schema.name(column)!r}, whose digits were text and were learnt "
+                "as codes; train on it as numbers, or export to ONNX"
+            )
+        if operation or not schema.type_of(column).is_plain:
             raise ValueError(
                 f"XGBoost's format cannot hold how column {schema.name(column)!r} is read "
                 f"({schema.type_of(column).holds}); it takes plain numbers. ONNX also takes text"

@@ -47,15 +47,8 @@ def condition(model: ModelParts, node: int) -> str:
     threshold, name, column_type = forest.threshold[node], model.feature_name(feature), model.schema.type_of(columns[0])
     if len(columns) > 1:
         return f"the statistic of {name} <= {threshold:.6g}"
-    if isinstance(column_type, Category):
-        statistics = model.features.table(feature)[FIRST_LEVEL:]
-        goes_left = np.isin(statistics, forest.categories(node)) if forest.n_words[node] else statistics <= threshold
-        negated = 2 * goes_left.sum() > len(statistics)
-        chosen = np.flatnonzero(goes_left != negated)
-        if not len(chosen):
-            return f"{name} is {'a known level' if negated else 'missing or rare'}"
-        listed = _listed([column_type.levels[code] for code in chosen[:LISTED_LEVELS]], len(chosen))
-        return f"{name} {'not in' if negated else 'in'} {listed}"
+    if isinstance(column_type, Category) or operation == Operation.MATCH:
+        return _on_levels(name, model.features.category(feature, column_type), _goes_left(model, node)[FIRST_LEVEL:])
     if forest.n_words[node]:
         codes = forest.categories(node)
         return f"{name} in {_listed(list(map(str, codes[:LISTED_LEVELS])), len(codes))}"
@@ -72,6 +65,22 @@ def condition(model: ModelParts, node: int) -> str:
             f"{name} <= {column_type.origin + int(threshold)}" if column_type.origin else f"{name} <= {threshold:.6g}"
         )
     return f"{name} <= {threshold:.6g} s"
+
+
+def _goes_left(model: ModelParts, node: int) -> Array:
+    """For each code of the category that a node splits."""
+    forest, values = model.forest, model.features.table(model.forest.feature[node])
+    is_left = np.isin(values, forest.categories(node)) if forest.n_words[node] else values <= forest.threshold[node]
+    return np.where(np.isnan(values), forest.missing_left[node], is_left)
+
+
+def _on_levels(name: str, category: Category, goes_left: Array) -> str:
+    negated = 2 * goes_left.sum() > len(goes_left)
+    chosen = np.flatnonzero(goes_left != negated)
+    if not len(chosen):
+        return f"{name} is {'a known level' if negated else 'missing or rare'}"
+    listed = _listed([category.levels[code] for code in chosen[:LISTED_LEVELS]], len(chosen))
+    return f"{name} {'not in' if negated else 'in'} {listed}"
 
 
 def _listed(first: list[str], total: int) -> str:

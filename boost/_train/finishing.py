@@ -34,7 +34,8 @@ class Finisher:
     def __init__(self, context: FitContext, trainer: Trainer) -> None:
         self.context, self.trainer, self.dataset = context, trainer, trainer.in_model[0].dataset
         n_gaps = _count_gaps(context, self.dataset)
-        self.complete_columns = np.flatnonzero(n_gaps < MAX_TRAINING_SHARE * context.n_rows)
+        sources = np.unique(self.dataset.features.sources)
+        self.complete_columns = sources[n_gaps[sources] < MAX_TRAINING_SHARE * context.n_rows]
         schema = with_empty(context.data.schema, n_gaps == context.n_rows, context.start)
         self.schema = with_profile(schema, context.data.dataset.matrix, n_gaps, context.threads, context.communicator)
         self.calibrator = Calibrator(context, trainer)

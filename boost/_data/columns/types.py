@@ -56,7 +56,7 @@ class Number(ColumnType):
 
     @property
     def is_plain(self) -> bool:
-        return type(self) is Number and self.origin == 0
+        return self.origin == 0
 
     def read(self, column: Column) -> Array:
         if not isinstance(column, np.ndarray):
@@ -122,6 +122,10 @@ class Sentinel(Number):
     value: float = 0.0
     name = "sentinel"
     holds = "numbers with a marker for missing values"
+
+    @property
+    def is_plain(self) -> bool:
+        return False
 
     def read(self, column: Column) -> Array:
         numbers = super().read(column)
