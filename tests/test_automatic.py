@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 from samples import regression, shop
-from sklearn.metrics import log_loss, root_mean_squared_error
+from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
+from sklearn.model_selection import KFold
 
-from boost import BoostClassifier, BoostRegressor
+from boost import BoostClassifier, BoostRegressor, DataWarning
 from boost._train import binned
 from boost.losses import Quantile
 
@@ -66,9 +67,8 @@ def test_groups_stop_it_from_being_fooled_by_repeats():
     random = np.random.default_rng(0)
     groups = np.arange(1200) % 100
     X, y = random.normal(size=(100, 4))[groups], random.normal(size=100)[groups]
-    assert (
-        BoostRegressor().fit(X, y, groups=groups).cv_score_ > 0.95 * y.std() > 5 * BoostRegressor().fit(X, y).cv_score_
-    )
+    by_rows = BoostRegressor(cv=KFold(3, shuffle=True, random_state=0)).fit(X, y)
+    assert BoostRegressor().fit(X, y, groups=groups).cv_score_ > 0.95 * y.std() > 5 * by_rows.cv_score_
 
 
 @pytest.mark.parametrize(
@@ -102,3 +102,50 @@ def test_many_classes_with_long_steps_do_not_diverge():
     X = np.random.default_rng(0).normal(size=(3000, 3))
     y = np.digitize(X[:, 0], np.linspace(-2, 2, 29))
     assert log_loss(y, BoostClassifier(learning_rate=0.6).fit(X, y).predict_proba(X)) < 0.3
+
+
+def test_eight_separable_rows_are_separated_and_the_lack_of_validation_is_told():
+    X = np.arange(8.0)[:, None]
+    with pytest.warns(DataWarning, match="too few rows to validate"):
+        model = BoostClassifier().fit(X, X[:, 0] > 3)
+    assert np.array_equal(model.predict(X), X[:, 0] > 3)
+
+
+@pytest.mark.parametrize("argument", ["groups", "time"])
+def test_a_few_groups_or_times_are_validated_and_a_single_one_is_told(argument):
+    X, y = regression(300)
+    model = BoostRegressor().fit(X, y, **{argument: np.arange(300) // 100})
+    assert np.isfinite(model.oof_prediction_[200:]).all()
+    with pytest.warns(DataWarning, match=f"{argument} leaves nothing to hold out"):
+        model = BoostRegressor().fit(X, y, **{argument: np.zeros(300)})
+    assert model.cv_score_ == BoostRegressor().fit(X, y).cv_score_
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_dozen_positives_are_ranked(seed):
+    X, signal = regression(23_000, noise=2, seed=seed)
+    y = signal > np.sort(signal[:3000])[-13]
+    assert roc_auc_score(y[3000:], BoostClassifier().fit(X[:3000], y[:3000]).predict_proba(X[3000:])[:, 1]) > 0.8
+
+
+@pytest.mark.parametrize("huge", [1e7, -1e7])
+def test_small_targets_are_learnt_beside_huge_ones(huge):
+    X, y = regression(2000)
+    is_huge = np.arange(2000) % 10 == 0
+    X, y = np.c_[X, is_huge], np.where(is_huge, huge, y)
+    errors = BoostRegressor().fit(X[:1000], y[:1000]).predict(X) - y
+    assert np.sqrt(np.mean(errors[1000:][~is_huge[1000:]] ** 2)) < 0.7
+
+
+def test_a_wide_table_gets_a_few_shallow_forests_that_find_its_signal():
+    X = np.random.default_rng(0).normal(size=(700, 600))
+    y = X[:, 0] + X[:, 1]
+    model = BoostRegressor().fit(X[:200], y[:200])
+    assert len(model.params_["max_depth"]) == 3
+    assert model.score(X[200:], y[200:]) > 0.9
+
+
+def test_many_outputs_get_fewer_forests():
+    X, y = regression(100)
+    model = BoostRegressor(max_depth=1, learning_rate=0.5, callbacks=[lambda *_: True])
+    assert [model.fit(X, np.tile(y, (k, 1)).T).model_.forest.n_trees / k for k in (2, 100)] == [5, 3]

@@ -133,3 +133,53 @@ def test_the_progress_bar_is_silent_unless_watched_or_asked_for(verbose, shown, 
     BoostRegressor(n_estimators=4, verbose=verbose).fit(*regression())
     out, err = capsys.readouterr()
     assert (out, "4/4" in err, bool(err)) == ("", shown, shown)
+
+
+def test_series_side_by_side_are_validated_on_their_latest_rows(mode):
+    day, route = np.divmod(np.arange(1000), 10)
+    model = BoostRegressor(cv="auto", **mode).fit(*regression(1000), time=day, groups=route)
+    assert np.array_equal(np.isfinite(model.oof_prediction_), day >= 80)
+
+
+def test_short_groups_in_time_are_kept_whole():
+    day, visit = np.arange(1000), np.arange(1000) // 30
+    model = BoostRegressor(n_estimators=3, cv=0.2).fit(*regression(1000), time=day, groups=visit)
+    assert np.array_equal(np.isfinite(model.oof_prediction_), visit >= 26)
+
+
+def test_a_classes_only_group_is_never_held_out():
+    groups, y = np.arange(120) // 10, np.r_[np.arange(110) % 2, [2] * 10]
+    held_out = np.concatenate([fold.held_out for fold in folds(3, y, "classifier", groups=groups)])
+    assert sorted(held_out) == list(range(110))
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "poisson"])
+@pytest.mark.parametrize("n_estimators", [400, None])
+def test_each_target_stops_in_its_own_round(loss, n_estimators, tmp_path):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1400, 2))
+    Y = np.c_[1e6 * random.exponential(size=1400), 2 + np.sin(2 * X[:, 0])]
+    model = BoostRegressor(loss=loss, n_estimators=n_estimators, early_stopping_rounds=20, balance_totals=False)
+    errors = model.fit(X[:400], Y[:400], eval_set=[(X[400:], Y[400:])]).predict(X[400:]) - Y[400:]
+    assert errors[:, 0].std() < 1.02 * Y[400:, 0].std()
+    assert errors[:, 1].std() < 0.15
+    if loss == "squared_error":
+        assert model.cv_score_ == pytest.approx(np.sqrt(np.mean(errors**2)))
+    model.save(tmp_path / "model")
+    assert np.array_equal(boost.load(tmp_path / "model").predict(X), list(model.staged_predict(X))[-1])
+
+
+@pytest.mark.parametrize(("n_days", "slope"), [(730, 0.3), (1095, -0.05), (120, 2)])
+def test_calendar_parts_do_not_take_a_trend(n_days, slope, mode):
+    days = pd.date_range("2021-01-01", periods=n_days + 7)
+    y = 200 + slope * np.arange(len(days)) + 20.0 * (days.day_of_week >= 5)
+    y += np.random.default_rng(0).normal(0, 3, len(y))
+    model = BoostRegressor(learning_rate=0.3, **mode).fit({"day": days[:n_days].to_numpy()}, y[:n_days])
+    assert model.predict({"day": days[n_days:].to_numpy()}).mean() == pytest.approx(np.mean(y[n_days:]), rel=0.05)
+
+
+def test_a_yearly_season_beside_a_trend_is_learnt(mode):
+    day = np.arange(4 * 365)
+    season = 30 * np.sin(2 * np.pi * day / 365.25)
+    X, y = pd.DataFrame({"day": pd.date_range("2021-01-01", periods=len(day))}), season + 0.02 * day
+    assert np.corrcoef(BoostRegressor(**mode).fit(X[:-365], y[:-365]).predict(X[-365:]), season[-365:])[0, 1] > 0.9

@@ -16,9 +16,11 @@ from boost._distributed.communicator import Communicator
 from boost._distributed.discovery import local_table
 from boost._model.outputs import LINKS
 from boost._model.parts import ModelParts
+from boost._train.audit.grouping import Grouping, choose_grouping
+from boost._train.audit.sample import RowSample
 from boost._train.constraints import Constraints
 from boost._train.eval_sets import have_same_rows, read_eval_sets
-from boost._train.folds import CrossValidation, Fold, make_folds, users_folds
+from boost._train.folds import CrossValidation, DefaultShare, Fold, make_folds, users_folds
 from boost._train.inputs import Dataset, TrainingData, preloaded_table, read_training, with_remembered
 from boost._train.params import Params, seed_of
 from boost._train.settings import Settings
@@ -37,11 +39,14 @@ class FitContext:
     """The targets' offsets include the scores of `start`, the model to go on from.
 
     `intercept` is None if each set of rows is to find its own, and `n_rows` counts the training rows of all workers.
-    `stopping_set` names the last of the evaluation sets that is not the training set itself.
+    `stopping_set` names the last of the evaluation sets that is not the training set itself. The training target
+    has the groups of `grouping`.
     """
 
     params: Params
     data: TrainingData
+    sample: RowSample
+    grouping: Grouping
     eval_sets: dict[str, Dataset]
     stopping_set: str | None
     cv: CrossValidation | Literal["auto"] | None
@@ -59,6 +64,12 @@ class FitContext:
         return self.data.dataset.target
 
     @property
+    def target_to_split(self) -> Target:
+        """The target as folds go by it. The user's time comes before groups that the fit found by itself."""
+        is_overruled = self.grouping.is_found and self.target.time is not None
+        return replace(self.target, group=None) if is_overruled else self.target
+
+    @property
     def first_round(self) -> int:
         return 0 if self.start is None else self.start.forest.n_rounds
 
@@ -66,7 +77,7 @@ class FitContext:
         return RowAggregator(target, self.communicator)
 
     def folds(self, cv: CrossValidation) -> list[Fold]:
-        return make_folds(cv, self.target, self.seed, self.communicator)
+        return make_folds(cv, self.target_to_split, self.seed, self.communicator)
 
     def with_user_params(self, settings: Settings) -> Settings:
         """Put in what the user set, and turn the regularisers into the units of the engine's weights.
@@ -114,9 +125,21 @@ def make_context(
     by_name = {f"validation_{index}": dataset for index, dataset in enumerate(others)}
     stopping_set = [None, *itertools.compress(by_name, is_unseen)][-1]
     is_cv_used = params.n_estimators is None or stopping_set is None
+    # Going on from a model has already taken the one pass over a streamed source that can be spared.
+    sample = RowSample(data, rows.n_rows, may_stream=start is None, communicator=communicator)
+    grouping = choose_grouping(
+        sample,
+        is_automatic=params.n_estimators is None,
+        is_validated=params.n_estimators is None or (stopping_set is None and _asks_for_folds(params)),
+        has_users_cv=not isinstance(params.cv, str | DefaultShare | None),
+        stopping_rows=None if stopping_set is None else by_name[stopping_set].matrix,
+    )
+    training = replace(training, target=replace(training.target, group=grouping.group))
     return FitContext(
         params=params,
         data=replace(data, dataset=training),
+        sample=sample,
+        grouping=grouping,
         eval_sets=by_name,
         stopping_set=stopping_set,
         cv=_read_cv(params, table, arguments, training) if is_cv_used else None,
@@ -129,6 +152,10 @@ def make_context(
         threads=threads,
         communicator=communicator,
     )
+
+
+def _asks_for_folds(params: Params) -> bool:
+    return params.cv is not None or params.early_stopping_rounds is not None
 
 
 def _with_offsets(dataset: Dataset, loss: Objective, start: ModelParts | None, threads: int) -> Dataset:

@@ -19,7 +19,7 @@ from boost._train.fit import FitResult, fit
 from boost._train.params import Params, seed_of, validate
 from boost._train.progress import Progress
 from boost._utils.typing import Array
-from boost.errors import DataError
+from boost.errors import DataError, warn
 from boost.losses._registry import find_objective
 from boost.model import Model
 
@@ -54,6 +54,8 @@ def fit_on_cluster(
             key=query_of_row if estimator_type == "ranker" else None,
             answer=partial(_answer, [*callbacks, progress]) if is_watched else None,
         )
+    for message in result.warnings:
+        warn(message)
     return replace(result, params=result.params | {"callbacks": params.callbacks, "verbose": params.verbose})
 
 

@@ -11,6 +11,7 @@ from boost._data.target_reading import EstimatorType
 from boost._distributed.communicator import LOCAL, Communicator
 from boost._model.outputs import squeeze
 from boost._model.parts import ModelParts
+from boost._train.audit.leaks import answer_warnings, event_warnings
 from boost._train.automatic.planning import plan_automatically
 from boost._train.binned import HELD_OUT, bin_datasets
 from boost._train.callbacks import bound_callbacks
@@ -24,7 +25,7 @@ from boost._train.settings import Settings
 from boost._train.stopping import Deadline
 from boost._train.trainer import BoosterSpec, Trainer, TrainingPlan
 from boost._utils.typing import Floats, Indices
-from boost.errors import naming_columns
+from boost.errors import naming_columns, warn
 from boost.metrics import as_metrics, listed
 from boost.model import Model
 
@@ -41,6 +42,7 @@ class FitResult:
     cv_score: float | None
     constant_score: float | None
     oof_prediction: Floats | None
+    warnings: list[str]
 
 
 def fit(
@@ -52,7 +54,10 @@ def fit(
     communicator: Communicator = LOCAL,
     partition_of_row: Indices | None = None,
 ) -> FitResult:
-    """`start` is a model to go on from. The last two arguments are for a worker of a cluster."""
+    """`start` is a model to go on from. The last two arguments are for a worker of a cluster.
+
+    A worker leaves it to the user's process to give the result's warnings.
+    """
     validate(params)
     deadline = Deadline(params.time_limit)
     with naming_columns(arguments):
@@ -70,6 +75,9 @@ def fit(
             trainer.train([progress, *bound_callbacks(params.callbacks, lambda: finisher.finish().model)], deadline)
         model, held_out_scores = finisher.finish()
 
+    warnings = [*context.grouping.warnings, *plan.warnings, *_leak_warnings(context, model)]
+    for message in warnings if partition_of_row is None else ():
+        warn(message)
     out_of_fold = None
     if held_out_scores is not None and communicator is LOCAL:
         out_of_fold = _out_of_fold(context, trainer, model, held_out_scores)
@@ -81,7 +89,15 @@ def fit(
         cv_score=trainer.stopping.best_value if trainer.stopping_set else None,
         constant_score=trainer.constant_value,
         oof_prediction=out_of_fold,
+        warnings=warnings,
     )
+
+
+def _leak_warnings(context: FitContext, model: Model) -> list[str]:
+    finders = [event_warnings] if context.target.task == "survival" else []
+    if context.params.n_estimators is None:
+        finders.append(answer_warnings)
+    return [message for find in finders for message in find(context.data, context.sample, model.importances())]
 
 
 def _fixed_plan(context: FitContext) -> TrainingPlan:

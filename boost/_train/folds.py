@@ -7,9 +7,14 @@ import numpy as np
 
 from boost._data.target import Target
 from boost._distributed.communicator import Communicator
-from boost._utils.typing import Array, Indices
+from boost._utils.typing import Array, Floats, Indices
 
-HELD_OUT_SHARE = 0.2
+
+class DefaultShare(float):
+    """A held-out share that the user did not choose. As `cv`, it overrides nothing that the fit finds in the rows."""
+
+
+HELD_OUT_SHARE = DefaultShare(0.2)
 NEVER = -1
 SAMPLED_TIMES, SAMPLED_TARGETS = 100_000, 10_000
 
@@ -68,20 +73,28 @@ def count_units(target: Target, communicator: Communicator) -> int:
     if target.time is not None:
         return len(np.unique(_sample(_times(target, communicator), communicator)))
     if target.group is not None:
-        return int(np.count_nonzero(_by_group(target, None, communicator)))
+        return int(np.count_nonzero(_can_be_held_out(target, communicator)))
     return int(communicator.sum(np.count_nonzero(~_is_lone_class(target, communicator))))
+
+
+def max_by_group(group: Indices, values: Floats, communicator: Communicator) -> Floats:
+    highest = np.full(communicator.max(group.max(initial=0)) + 1, -np.inf)
+    np.maximum.at(highest, group, values)
+    return communicator.max(highest)
 
 
 def _stratified_ranks(target: Target, random: np.random.Generator, communicator: Communicator) -> Indices:
     """Number the rows, or their groups, so that any few consecutive numbers are alike in their target.
 
-    Dealing them out in that order stratifies. A class's only row is never held out.
+    Dealing them out in that order stratifies. A class's only row, or group, is never held out.
     """
     if target.group is not None:
         likeness = sizes = _by_group(target, None, communicator)
-        if target.task == "binary":
+        if target.task in ("binary", "multiclass"):
             likeness = _by_group(target, target.y[0], communicator) / np.maximum(sizes, 1)
-        return _ranks(np.where(sizes > 0, likeness, np.inf), random.permutation(len(sizes)))[target.group]
+        is_free = _can_be_held_out(target, communicator)
+        ranks = _ranks(np.where(is_free, likeness, np.inf), random.permutation(len(sizes)))
+        return np.where(is_free, ranks, NEVER)[target.group]
     strata, shuffled, is_lone = target.y[0], random.permutation(len(target)), _is_lone_class(target, communicator)
     if target.task == "survival":
         strata = strata + np.isinf(target.y[1]) * (strata.max(initial=0) + 1)
@@ -117,14 +130,23 @@ def _is_lone_class(target: Target, communicator: Communicator) -> Array:
     return (communicator.sum(np.bincount(classes, minlength=target.n_classes)) == 1)[classes]
 
 
+def _can_be_held_out(target: Target, communicator: Communicator) -> Array:
+    """For each group, whether most of its rows are of a class that another group has too."""
+    assert target.group is not None
+    sizes = _by_group(target, None, communicator)
+    if target.task not in ("binary", "multiclass"):
+        return sizes > 0
+    classes, group = target.class_numbers, target.group.astype(np.float64)
+    is_shared = max_by_group(classes, group, communicator) > -max_by_group(classes, -group, communicator)
+    return 2 * _by_group(target, is_shared[classes], communicator) > sizes
+
+
 def _times(target: Target, communicator: Communicator) -> Array:
     """Each row's time or, so that a group stays together, that of its group's latest row."""
     assert target.time is not None
     if target.group is None:
         return target.time
-    latest = np.full(len(_by_group(target, None, communicator)), -np.inf)
-    np.maximum.at(latest, target.group, target.time)
-    return communicator.max(latest)[target.group]
+    return max_by_group(target.group, target.time, communicator)[target.group]
 
 
 def _latest(cv: int | float, target: Target, communicator: Communicator) -> list[Fold]:

@@ -143,7 +143,7 @@ class Params:
         None,
         rules.CV,
         'How to validate: `"auto"`, a number of folds, a held-out share, a scikit-learn splitter or a list of index '
-        "pairs. The model is still fitted on all rows.",
+        'pairs. The model is still fitted on all rows. Any but `"auto"` stops the fit from grouping rows by an id.',
     )
     time_limit: float | None = parameter(
         None, rules.POSITIVE, "The seconds within which the fit ends, with the best model so far of at least one round."

@@ -3,6 +3,10 @@
 import math
 import time
 
+import numpy as np
+
+from boost._utils.typing import Array, Floats
+
 
 class EarlyStopping:
     """Remembers the best round, and says when `patience` rounds have passed without a better one."""
@@ -19,6 +23,23 @@ class EarlyStopping:
 
     def is_over(self, round_: int) -> bool:
         return self.patience is not None and round_ - self.best_round >= self.patience
+
+
+class OutputStopping(EarlyStopping):
+    """Each output has its own best round, by its own loss, so that no target's unit decides for another.
+
+    `best_round` is the latest of those.
+    """
+
+    def __init__(self, patience: int, n_outputs: int) -> None:
+        super().__init__(patience, greater_is_better=False)
+        self.best_rounds, self.best_losses = np.zeros(n_outputs, int), np.full(n_outputs, np.inf)
+
+    def improved_outputs(self, round_: int, losses: Floats) -> Array:
+        is_better = (losses < self.best_losses) | (self.best_rounds == 0)
+        self.best_rounds[is_better], self.best_losses[is_better] = round_, losses[is_better]
+        self.best_round = int(self.best_rounds.max())
+        return is_better
 
 
 class Deadline:

@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from boost._data.target import Target
 from boost._train.automatic.recipes import Recipe, affordable, follow
 from boost._train.binned import HELD_OUT, BinnedDataset
 from boost._train.context import FitContext
 from boost._train.folds import HELD_OUT_SHARE, Fold
 from boost._train.progress import Progress
 from boost._train.settings import Settings
-from boost._train.stopping import Deadline
+from boost._train.stopping import Deadline, OutputStopping
 from boost._train.trainer import BoosterSpec, Trainer, TrainingPlan
 from boost._utils.thread_pool import ThreadPool
 from boost._utils.typing import Floats
@@ -46,6 +47,7 @@ class Trial(NamedTuple):
     """A pilot forest at its best round: its held-out loss and raw scores, and its distance."""
 
     loss: float
+    loss_by_output: Floats | None  # where each target stops by itself
     scores: Floats
     distance: float
 
@@ -79,17 +81,16 @@ def run(
         rounds = trainer.stopping.best_round
         distance = RATE * rounds * (UNFINISHED_DISTANCE if rounds > MAX_ROUNDS - PATIENCE else 1)
         assert trainer.best_scores is not None
-        return Trial(trainer.stopping.best_value, trainer.best_scores, distance)
+        by_output = trainer.stopping.best_losses if isinstance(trainer.stopping, OutputStopping) else None
+        return Trial(trainer.stopping.best_value, by_output, trainer.best_scores, distance)
 
     with pool:  # the deepest takes longest, and starts first
         trials = pool.map(try_depth, depths[::-1])[::-1]
 
     # Depths count by how near they come to the best.
     target = dataset.validation[HELD_OUT].target
-    rows = context.aggregator(target)
-    best = sorted(trials, key=lambda trial: trial.loss, reverse=loss.greater_is_better)[0]
-    regrets = np.array([loss.regret(trial.loss, best.loss, target, rows, best.scores) for trial in trials])
-    weights = np.exp(-np.nan_to_num(regrets) / (DOUBT + DOUBT_OF_ONE_ROW / math.sqrt(rows.n_rows)))
+    doubt = DOUBT + DOUBT_OF_ONE_ROW / math.sqrt(context.communicator.sum(len(target)))
+    weights = np.exp(-np.nan_to_num(_regrets(trials, target, context)) / doubt)
     # Four times the rows bear one more level, and twice the distance.
     more_rows = max(1, context.n_rows * (1 - HELD_OUT_SHARE) / dataset.rows.n_rows)
     depth = max(MIN_DEPTH, round(np.average(depths, weights=weights) + math.log2(more_rows) / 2))
@@ -99,3 +100,13 @@ def run(
         leaf_weight = base.min_child_weight * (1 if loss.noisy_leaves else caution)
         base = replace(base, reg_lambda=caution * base.reg_lambda, min_child_weight=leaf_weight)
     return Findings(base, depth, round(float(np.clip(distance / WANTED_ROUNDS, MIN_RATE, MAX_RATE)), 2))
+
+
+def _regrets(trials: list[Trial], target: Target, context: FitContext) -> Floats:
+    """How much worse each trial is than the best, as a share that no target's unit can change."""
+    if trials[0].loss_by_output is not None:
+        logs = np.log(np.maximum(np.array([trial.loss_by_output for trial in trials]), 1e-300)).mean(axis=1)
+        return (logs - logs.min()) / 2
+    loss, rows = context.loss, context.aggregator(target)
+    best = sorted(trials, key=lambda trial: trial.loss, reverse=loss.greater_is_better)[0]
+    return np.array([loss.regret(trial.loss, best.loss, target, rows, best.scores) for trial in trials])

@@ -4,6 +4,10 @@ import math
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from boost._core.losses.gradients import Derivatives
+from boost._train.binned import BinnedDataset
 from boost._train.context import FitContext
 from boost._train.settings import Settings
 
@@ -24,6 +28,16 @@ RECIPES = (
     Recipe(extra_depth=0, pace=1.5, settings={"oblivious": True, "random_cuts": 7}),
     Recipe(extra_depth=0, pace=1.5, settings={"oblivious": True, "random_cuts": 3, "colsample_bynode": 0.4}),
 )
+# Among more columns than rows, few have any signal. Random cuts and small samples of columns mostly miss those, and
+# deep trees and small leaves find chance patterns in the others.
+WIDE_RECIPES = (
+    Recipe(extra_depth=0, pace=1.0, settings={"subsample": 0.7}),
+    Recipe(extra_depth=-2, pace=1.5, settings={"subsample": 0.8}),
+    Recipe(extra_depth=1, pace=1.0, settings={"subsample": 0.7, "colsample_bynode": 0.5}),
+)
+WIDE_DEPTH, WIDE_BINS, WIDE_LEAF_WEIGHT = 3, 32, 10.0
+# Where some targets dwarf the others, one split that mixes the two kinds of row drowns the small ones for good.
+GREEDY_RECIPES = tuple(Recipe(extra_depth, pace=1.0, settings={}) for extra_depth in (-1, -3, 0))
 # An oblivious tree holds a whole level's histograms at once. Past these sizes, ordinary trees with so many random
 # cuts stand in for it.
 MAX_OBLIVIOUS_DEPTH, MAX_OBLIVIOUS_COLUMNS, STAND_IN_CUTS = 9, 1000, 2
@@ -43,6 +57,8 @@ VECTOR_SETTINGS: dict[str, Any] = {
 NOISY_LEAF_WEIGHT = 20.0
 # A leaf is never asked for more evidence than this share of the rows could give, or small tables would not split.
 MAX_EVIDENCE = 0.02
+# Nor for more than this share of all rows' Hessian, of which a rare class leaves very little.
+MAX_HESSIAN_SHARE, LEAST_LEAF_WEIGHT = 0.1, 0.1
 # The depth for a table too small to try others on.
 BASE_DEPTH = 3
 
@@ -63,6 +79,20 @@ def affordable(evidence: float, context: FitContext) -> float:
     return max(1.0, min(evidence, MAX_EVIDENCE * context.n_rows))
 
 
+def most_leaf_weight(context: FitContext, dataset: BinnedDataset) -> float:
+    """The highest `min_child_weight` that leaves the trees room to split, for the output with the least Hessian."""
+    target, rows = dataset.target, dataset.rows
+    derivatives = Derivatives(context.loss.n_outputs, len(target), None, context.threads)
+    context.loss.differentiator(target, rows, context.threads)(dataset.intercept[:, None] + target.offsets, derivatives)
+    derivatives.finish()
+    least = min(float(rows.mean(hessian.astype(np.float64))) for hessian in derivatives.hessian)
+    return max(LEAST_LEAF_WEIGHT, MAX_HESSIAN_SHARE * least * rows.n_rows)
+
+
+def with_leaves_within(settings: Settings, most_weight: float) -> Settings:
+    return replace(settings, min_child_weight=min(settings.min_child_weight, most_weight))
+
+
 def follow(recipe: Recipe, base: Settings, depth: int, rate: float, context: FitContext) -> Settings:
     """The recipe's settings, before the user's are put in. Its regularisers are relative to the base's."""
     changes = {
@@ -72,7 +102,7 @@ def follow(recipe: Recipe, base: Settings, depth: int, rate: float, context: Fit
     pace, n_outputs = recipe.pace, context.loss.n_outputs
     if context.with_user_params(base).vector_leaves and n_outputs > 1:
         pace *= VECTOR_PACE * math.sqrt(n_outputs)
-    depth = context.params.max_depth or depth + recipe.extra_depth
+    depth = context.params.max_depth or max(1, depth + recipe.extra_depth)
     is_too_large = depth > MAX_OBLIVIOUS_DEPTH or context.data.schema.n_columns > MAX_OBLIVIOUS_COLUMNS
     if changes.get("oblivious") and (is_too_large or context.params.max_leaves):
         changes |= {"oblivious": False, "random_cuts": STAND_IN_CUTS}
