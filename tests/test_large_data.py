@@ -114,7 +114,7 @@ class CountedSource:
 
 @pytest.mark.parametrize("goes_on", [False, True])
 @pytest.mark.parametrize("case", ["squared_error", "gamma", "multiclass", "ndcg", "cox"])
-def test_a_fit_reads_its_source_three_times_and_once_more_to_go_on(case, goes_on, mode, tmp_path):
+def test_a_fit_reads_its_source_three_times_and_once_more_to_go_on_or_to_look_for_leaks(case, goes_on, mode, tmp_path):
     (data, named), (estimator, loss, _) = with_target(case), CASES[case]
     data = data.assign(id=2**60 + np.arange(len(data)) % 50)
     params = {"loss": loss, "categorical_features": ["query"], "callbacks": Checkpoint(tmp_path / "saved", 25)}
@@ -122,7 +122,7 @@ def test_a_fit_reads_its_source_three_times_and_once_more_to_go_on(case, goes_on
     start = estimator(**params | {"n_estimators": 2}).fit(data, **named) if goes_on else None
     source = CountedSource(data)
     model = estimator(**params).fit(source, init_model=start, **named)
-    assert source.passes == 3 + goes_on
+    assert source.passes == 3 + (goes_on or mode["n_estimators"] is None)
     assert same(model, estimator(**params).fit(data, init_model=start, **named))
 
 

@@ -104,7 +104,8 @@ def test_a_query_that_may_differ_each_time_keeps_its_rows_whole(step):
 def test_such_a_query_runs_once_for_a_fit():
     seen = []
     query = pl.from_pandas(table()).lazy().map_batches(lambda frame: seen.append(len(frame)) or frame)
-    BoostRegressor(max_depth=2).fit(query, "y")
+    with pytest.warns(DataWarning, match="'age' alone gives the target"):
+        BoostRegressor(max_depth=2).fit(query, "y")
     assert sum(seen) == N_ROWS
 
 

@@ -136,16 +136,20 @@ def _laid_out(context: FitContext, encoded: _Encoded, binned: BinnedRows, thread
 
 
 def _categories(context: FitContext) -> dict[int, Category]:
-    return {column: of for column, of in context.data.schema.types.items() if isinstance(of, Category)}
+    """Those that become features, as an entity's id does not."""
+    types, ids = context.data.schema.types, context.grouping.id_columns
+    return {column: of for column, of in types.items() if isinstance(of, Category) and column not in ids}
 
 
 def _number_features(context: FitContext) -> FeatureMap:
     """The features that no target enters: every column but the categories as it is, and dates' calendar parts."""
     schema, matrix = context.data.schema, context.data.dataset.matrix
-    parts = [FeatureMap.plain(np.delete(np.arange(schema.n_columns), list(_categories(context))))]
+    parts = [
+        FeatureMap.plain(np.delete(np.arange(schema.n_columns), [*_categories(context), *context.grouping.id_columns]))
+    ]
     for column, column_type in schema.types.items():
         # Calendar parts go up and down, so a monotone date has none.
         if isinstance(column_type, Datetime) and not context.constraints.directions[column]:
             assert not isinstance(matrix, SparseMatrix)
-            parts.append(calendar_features(column, matrix.column(column), context.communicator))
+            parts.append(calendar_features(column, matrix.column(column), context.target, context.communicator))
     return FeatureMap.join(parts)

@@ -17,6 +17,7 @@ from boost._model.response import Response
 from boost._train.binned import BinnedDataset
 from boost._train.context import FitContext
 from boost._train.schemas import with_empty
+from boost._train.stopping import OutputStopping
 from boost._train.trainer import Trainer
 from boost._utils.typing import Array, Floats
 from boost.model import Model
@@ -42,12 +43,13 @@ class Finisher:
     def finish(self) -> Finished:
         """Average the boosters up to their best round, set the level and the spread, and add any `init_model`."""
         context, boosters = self.context, self.trainer.in_model
-        forests = [booster.forest(self.trainer.stopping.best_round, 1 / len(boosters)) for booster in boosters]
+        if isinstance(self.trainer.stopping, OutputStopping):  # whose forest also gains trees of earlier rounds
+            self._scores, self._n_scored = None, 0
         task = context.target.task
         model = Model(
             schema=self.schema,
             features=self.dataset.features,
-            forest=Forest.join(forests),
+            forest=self.trainer.forest(),
             intercept=np.mean([booster.dataset.intercept for booster in boosters], axis=0),
             response=Response(task, context.loss.spec(task), context.data.target_schema.classes),
             arguments=context.data.remembered_arguments,

@@ -68,7 +68,7 @@ class BoostEstimator(Params, BaseEstimator):
             eval_set: A list of sets to score each round: `(X, y)`, a dict of `X` and per-row arguments, or
                 a table with the named columns. The last one that is not the training set stops training, and
                 replaces `cv`.
-            groups: A ranker's queries; elsewhere, rows that validation must keep together.
+            groups: A ranker's queries; elsewhere, rows that validation must keep together or, with `time`, series.
             time: When each row happened. Validation then uses the latest rows.
             offset: Added to the raw score, beside a fitted intercept.
             init_model: A fitted estimator, a `Model` or a model file to go on from.
