@@ -19,6 +19,7 @@ from boost._core.losses.gradients import Derivatives
 from boost._core.tree import as_arrays
 from boost._core.trees.feature_sampler import FeatureSampler
 from boost._core.trees.grower import Grower
+from boost._core.trees.level_rules import LevelRules
 from boost._core.trees.split import SplitFinder
 from boost._train.settings import Settings
 
@@ -70,7 +71,10 @@ class Rows:
 
     def finder(self, builder, threads=1, directions=None, **settings):
         directions = np.zeros(len(self.n_bins)) if directions is None else directions
-        return SplitFinder(builder, self.n_bins, np.array(directions, np.int8), Settings(**settings), threads)
+        ids, rules = np.arange(len(self.n_bins), dtype=np.intc), LevelRules(np.zeros(len(self.n_bins)), 1)
+        return SplitFinder(
+            builder, self.n_bins, ids, rules, np.array(directions, np.int8), Settings(**settings), threads
+        )
 
     def grow(self, storage="dense", threads=1, **settings):
         """The tree as `as_arrays` gives its nodes, and each row's leaf in the grower's own numbers."""
@@ -80,7 +84,7 @@ class Rows:
         grower = Grower(builder, self.finder(builder, threads, **settings), sampler, Settings(**settings), True)
         tree = grower.grow(0, 1, True)
         partition.route(tree, True)
-        nodes, cover, _ = as_arrays([tree])
+        nodes, cover, *_ = as_arrays([tree])
         return nodes, cover, partition.node_of_row
 
     def goes_left(self, feature, cut, missing_left):

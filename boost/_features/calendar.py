@@ -60,9 +60,9 @@ def _would_take_trend(
     n_cells = n_cycles * cycle.n_phases
     cells = np.nan_to_num((latest - seconds) * cycle.n_phases / (cycle.days * DAY), nan=n_cells).astype(np.intp)
     rows, variances = RowAggregator(target, communicator), []
-    for y in target.y[:1] if target.task == "survival" else target.y:
-        weights = np.where(np.isnan(y), 0, target.weights)
-        sums, totals = (rows.sum_by(terms, cells, n_cells + 1)[:-1] for terms in (weights * np.nan_to_num(y), weights))
+    for index, y in enumerate(target.y[:1] if target.task == "survival" else target.y):
+        weights = target.weights if target.known is None else target.weights * target.known[index]
+        sums, totals = (rows.sum_by(terms, cells, n_cells + 1)[:-1] for terms in (weights * y, weights))
         variances.append(_trend_and_season((sums / np.where(totals > 0, totals, np.nan)).reshape(n_cycles, -1)))
     return all(season < MIN_SEASON_RATIO * trend for trend, season in variances)
 

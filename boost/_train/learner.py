@@ -11,6 +11,7 @@ from boost._core.tree import Tree
 from boost._core.trees.feature_sampler import FeatureSampler
 from boost._core.trees.grower import Grower, derive_key
 from boost._core.trees.leaves import RowLeaves
+from boost._core.trees.level_rules import LevelRules
 from boost._core.trees.split import SplitFinder
 from boost._data.arguments import require
 from boost._data.target import Target
@@ -34,6 +35,9 @@ class TreeLearner(Protocol):
 
     def add_tree(self, tree: Tree, outputs: range) -> None:
         """Add the tree just fitted to the scores of the training and the validation rows."""
+
+    def training_scores(self) -> Floats:
+        """The training rows' current scores, of shape (outputs, rows)."""
 
     def validation_scores(self, name: str) -> Floats:
         """The current scores of one of the data set's `validation` sets, of shape (outputs, rows)."""
@@ -62,7 +66,10 @@ class CpuTreeLearner:
         if self.communicator.size > 1:
             self.histograms.distribute(self.communicator.sum)
         allowed = context.constraints.of_features(dataset.features)
-        finder = SplitFinder(self.histograms, layout.n_bins, allowed.directions, settings, threads)
+        self.levels = LevelRules(dataset.feature_types, dataset.rows.n_rows * settings.subsample)
+        finder = SplitFinder(
+            self.histograms, layout.n_bins, dataset.features.ids, self.levels, allowed.directions, settings, threads
+        )
         is_usable = allowed.is_usable & (layout.n_codes > 1)
         sampler = FeatureSampler(is_usable, dataset.features.source_set, allowed.groups, settings)
         # Splits for vector leaves are chosen along a random direction, whose steps no bound applies to.
@@ -99,13 +106,16 @@ class CpuTreeLearner:
             rows.partition.route(tree, adds_cover=False)
             rows.leaves.add(tree, outputs.start)
 
+    def training_scores(self) -> Floats:
+        return self.training.scores
+
     def validation_scores(self, name: str) -> Floats:
         return self.validation[name].scores
 
     def _load_derivatives(self, key: int, outputs: range) -> None:
         """Give the histograms the derivatives that choose the splits of a tree for these outputs."""
         if len(outputs) == 1 and self.settings.method != "friedman":
-            self.histograms.load(self.derivatives, outputs.start)
+            self._load(self.derivatives, outputs.start)
             return
         projected, direction = self._projected, _random_direction(key, len(outputs))
         chosen = slice(outputs.start, outputs.stop)
@@ -115,7 +125,12 @@ class CpuTreeLearner:
             self._set_unit_hessians(projected)
         projected.measure()
         self._share_magnitudes(projected)
-        self.histograms.load(projected, 0)
+        self._load(projected, 0)
+
+    def _load(self, derivatives: Derivatives, output: int) -> None:
+        self.histograms.load(derivatives, output)
+        if self.levels.has_sets:
+            self.levels.sum_squares = self.communicator.sum(derivatives.sum_squares(output))
 
     def _set_leaf_values(self, tree: Tree, outputs: range) -> None:
         settings, training = self.settings, self.training
@@ -126,8 +141,8 @@ class CpuTreeLearner:
         # Such a loss's Hessian is the row's weight in the sample. Posing the solved steps as sums leaves
         # the bounds and the monotone constraints to the code that Newton's steps go through.
         is_uniform = self.weight is None and settings.subsample == 1
-        weight = None if is_uniform else self.target.weights * (self.derivatives.hessian[0] > 0)
         for output_sums, output in zip(sums, outputs, strict=True):
+            weight = None if is_uniform else self.target.weights * (self.derivatives.hessian[output] > 0)
             steps = self.solve_leaves(training.scores, output, weight, training.partition.node_of_row, tree.n_nodes)
             output_sums[:, 0] = -output_sums[:, 1] * steps
         tree.take_newton_steps(sums, l1=0, l2=0, max_step=settings.max_delta_step)

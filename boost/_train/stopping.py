@@ -39,6 +39,7 @@ class OutputStopping(EarlyStopping):
         is_better = (losses < self.best_losses) | (self.best_rounds == 0)
         self.best_rounds[is_better], self.best_losses[is_better] = round_, losses[is_better]
         self.best_round = int(self.best_rounds.max())
+        self.best_rounds[losses == 0] = self.best_round  # an output that no held-out row has goes with the others
         return is_better
 
 

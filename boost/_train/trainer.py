@@ -116,8 +116,7 @@ class Trainer:
     def _keep_best_outputs(self, stopping: OutputStopping, round_: int, scores: Floats) -> None:
         assert self.stopping_set is not None
         target = self.targets[self.stopping_set]
-        terms = np.where(np.isnan(target.y), 0, self.loss.value(target.y.T, scores.T).T)
-        totals = self.communicator.sum(target.weighted_sums(terms))
+        totals = self.communicator.sum(target.weighted_sums(self.loss.value(target.y.T, scores.T).T))
         is_better = stopping.improved_outputs(round_, totals[:-1] / totals[-1])
         if is_better.any():
             earlier = scores if self.best_scores is None else self.best_scores

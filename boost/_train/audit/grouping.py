@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boost._data.columns.types import FIRST_LEVEL, Category
+from boost._data.columns.types import FIRST_LEVEL, Category, ColumnType, Number
 from boost._data.matrix import Matrix, SparseMatrix, StreamedMatrix
 from boost._data.target import Target
 from boost._distributed.communicator import Communicator
@@ -25,7 +25,7 @@ class Grouping(NamedTuple):
 
     Attributes:
         is_found: Whether the groups were found in the columns, rather than given.
-        id_columns: The categories that name entities, which no feature is made from.
+        id_columns: The columns that name entities, whose levels no feature is made from.
         warnings: What the user is to be told.
     """
 
@@ -46,9 +46,7 @@ def choose_grouping(
     if target.group is not None:
         return Grouping(None if _are_series(target, target.group, sample.communicator) else target.group)
     # Without validation, groups matter only to the statistics of rare levels.
-    types = sample.schema.types.values()
-    most_levels = max((len(of.levels) for of in types if isinstance(of, Category)), default=0)
-    has_effect = is_validated or 2 * most_levels * FREQUENT_ROWS > sample.n_rows
+    has_effect = is_validated or any(_may_have_rare_levels(of, sample.n_rows) for of in sample.schema.types.values())
 
     columns = [] if has_users_cv else find_entity_columns(sample, is_thorough=is_validated)
     grouping = _by_entity(sample, columns, is_automatic) if columns else Grouping()
@@ -60,6 +58,13 @@ def choose_grouping(
         return grouping
     warnings = (*grouping.warnings, *_copies_among(stopping_rows, keys, sample))
     return Grouping(groups_of(keys, sample.n_rows) if has_effect else None, has_effect, warnings=warnings)
+
+
+def _may_have_rare_levels(column_type: ColumnType, n_rows: int) -> bool:
+    """Whether half the rows could be in levels whose statistic is cross-fitted."""
+    if isinstance(column_type, Category):
+        return 2 * len(column_type.levels) * FREQUENT_ROWS > n_rows
+    return isinstance(column_type, Number) and column_type.may_be_codes
 
 
 def _copies_among(rows: Matrix | None, keys: Array, sample: RowSample) -> list[str]:
@@ -90,8 +95,9 @@ def _by_entity(sample: RowSample, columns: list[int], is_automatic: bool) -> Gro
     group = groups_of(_entity_keys(sample, column), sample.n_rows)
     if _are_series(sample.target, group, sample.communicator):
         return reported  # the latest rows are of the same entities, and so may the next be
-    id_columns = tuple(c for c in columns if isinstance(schema.type_of(c), Category))
-    left_out = f", and left out {', '.join(repr(schema.name(c)) for c in id_columns)}" if id_columns else ""
+    id_columns = tuple(c for c in columns if c in schema.types)
+    names = [repr(schema.name(c)) for c in columns if isinstance(of := schema.type_of(c), Category) and not of.ordered]
+    left_out = f", and left out {', '.join(names)}" if names else ""
     warning = (
         f"{fault}. The fit has kept such rows together{left_out}. Pass their id as groups to confirm that the "
         "model is for new ones, or set cv if it is for the same ones"

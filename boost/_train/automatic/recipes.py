@@ -4,8 +4,6 @@ import math
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from boost._core.losses.gradients import Derivatives
 from boost._train.binned import BinnedDataset
 from boost._train.context import FitContext
@@ -85,8 +83,9 @@ def most_leaf_weight(context: FitContext, dataset: BinnedDataset) -> float:
     derivatives = Derivatives(context.loss.n_outputs, len(target), None, context.threads)
     context.loss.differentiator(target, rows, context.threads)(dataset.intercept[:, None] + target.offsets, derivatives)
     derivatives.finish()
-    least = min(float(rows.mean(hessian.astype(np.float64))) for hessian in derivatives.hessian)
-    return max(LEAST_LEAF_WEIGHT, MAX_HESSIAN_SHARE * least * rows.n_rows)
+    weights = target.weights * (rows.n_rows / rows.sum(target.weights))
+    least = min(float(rows.sum(hessian * weights)) for hessian in derivatives.hessian)
+    return max(LEAST_LEAF_WEIGHT, MAX_HESSIAN_SHARE * least)
 
 
 def with_leaves_within(settings: Settings, most_weight: float) -> Settings:
