@@ -176,3 +176,12 @@ def test_an_ordered_category_takes_a_monotone_constraint(mode):
     assert predicted[[0, 1, 2, 4]] == pytest.approx([9, 5, 5, 1], abs=0.3)
     with pytest.raises(ValueError, match="no order"):
         model.fit(X.astype(str), y)
+
+
+def test_a_level_within_one_group_is_not_learnt_by_heart():
+    random = np.random.default_rng(0)
+    customer = np.arange(3000) // 20
+    X = pd.DataFrame({"customer": named(customer), "x": random.normal(size=3000)})
+    y = X.x + random.normal(size=150)[customer] + 0.1 * random.normal(size=3000)
+    grouped, plain = (BoostRegressor(n_estimators=20).fit(X, y, groups=groups) for groups in (customer, None))
+    assert grouped.feature_importances_[0] == 0 < plain.feature_importances_[0]

@@ -11,7 +11,7 @@ from boost._distributed.aggregator import exact_sum, summable
 from boost._distributed.communicator import Communicator
 from boost._features.feature_map import FeatureMap
 from boost._features.levels import FEW_LEVELS, LevelColumn
-from boost._features.target_encoding import N_PARTS, agreement, leading_directions, statistics
+from boost._features.target_encoding import FREQUENT_ROWS, N_PARTS, agreement, leading_directions, statistics
 from boost._utils.typing import Array, Floats, Indices
 
 # Of many levels, those with so many rows keep their identity, in up to so many features of so many levels each.
@@ -53,13 +53,20 @@ class Evidence(NamedTuple):
 class CategoryEncoder:
     """Learns from some rows' `parts`, and their derivatives at the start of boosting, of shape (outputs, rows).
 
-    The training matrix has every row's part in its `part_column`.
+    The training matrix has every row's part in its `part_column`. If it `has_groups`, each lies within one part.
     """
 
     def __init__(
-        self, parts: Array, part_column: int, derivatives: tuple[Array, Array], max_bin: int, communicator: Communicator
+        self,
+        parts: Array,
+        part_column: int,
+        has_groups: bool,
+        derivatives: tuple[Array, Array],
+        max_bin: int,
+        communicator: Communicator,
     ) -> None:
         self.parts, self.part_column, self.communicator = parts, part_column, communicator
+        self.has_groups = has_groups
         self.set_levels = min(max_bin, SET_LEVELS)  # so that each has a bin of its own
         self.derivatives = summable(np.array(derivatives, np.float64), communicator)
         self.noise = self._noise(self.derivatives)
@@ -75,7 +82,8 @@ class CategoryEncoder:
         if levels.numbers is not None and evidence.of_roughness < CONCLUSIVE:
             return []
         n_levels = int(np.count_nonzero(counts))
-        encodings = self._identities(levels, frequency, n_levels, evidence.of_levels > CONCLUSIVE)
+        known_rows = np.where(self._is_within_one_group(cells, counts), 0, frequency)
+        encodings = self._identities(levels, known_rows, n_levels, evidence.of_levels > CONCLUSIVE)
         if n_levels <= min(FEW_LEVELS, self.set_levels):
             return encodings
         if evidence.of_levels > SIGNIFICANT:
@@ -85,6 +93,13 @@ class CategoryEncoder:
         if evidence.of_frequency > SIGNIFICANT:
             encodings.append(Encoding.of(levels.lookups(frequency[None])))
         return encodings
+
+    def _is_within_one_group(self, cells: Indices, counts: Array) -> Array | bool:
+        """Such a level, as a customer's id is, could only be learnt by heart. Its rows are all in one part."""
+        if not self.has_groups:
+            return False
+        by_part = self.communicator.sum(np.bincount(cells, minlength=len(counts) * N_PARTS)).reshape(-1, N_PARTS)
+        return (by_part.max(axis=1) == counts) & (counts < FREQUENT_ROWS)
 
     def _identities(self, levels: LevelColumn, frequency: Array, n_levels: int, is_proven: bool) -> list[Encoding]:
         """Features that number the most frequent levels, and are missing for the others."""

@@ -129,7 +129,8 @@ def _encode_levels(
     matrix, chosen = columns.matrix, slice(None) if rows is None else rows
     assert not isinstance(matrix, SparseMatrix)
     parts, at_start = matrix.column(columns.part_column)[chosen], (derivatives.gradient, derivatives.hessian)
-    encoder = CategoryEncoder(parts, columns.part_column, at_start, _max_bin(context), context.communicator)
+    has_groups = context.target.group is not None
+    encoder = CategoryEncoder(parts, columns.part_column, has_groups, at_start, _max_bin(context), context.communicator)
     for levels in columns.levels:
         yield from encoder.encode(levels, matrix.column(levels.code_column)[chosen].astype(np.intp))
 
@@ -175,7 +176,11 @@ def _prepare_columns(context: FitContext) -> _Columns:
     # Calendar parts and levels go up and down, so a monotone column has none.
     free = {column: of for column, of in schema.types.items() if not context.constraints.directions[column]}
     dates = [column for column, column_type in free.items() if isinstance(column_type, Datetime)]
-    plain += [calendar_features(column, matrix.column(column), context.communicator) for column in dates]
+    plain += [
+        calendar_features(column, matrix.column(column), context.target, context.communicator) for column in dates
+    ]
+    # Trees would learn an entity's id by heart.
+    free = {column: of for column, of in free.items() if column not in context.grouping.id_columns}
     levels, codes = find_level_columns(matrix, schema.n_columns, free, context.communicator)
     if levels:
         matrix = matrix.with_columns([*codes, random_parts(context.target, context.seed)])

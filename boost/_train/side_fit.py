@@ -16,7 +16,7 @@ from boost._data.target import Target
 from boost._train.binned import HELD_OUT, BinnedDataset, ValidationRows
 from boost._train.booster import Booster
 from boost._train.context import FitContext
-from boost._train.folds import Fold
+from boost._train.folds import Fold, count_units
 from boost._train.settings import Settings
 from boost._utils.typing import Array, Floats, Indices
 
@@ -54,7 +54,7 @@ def _held_out_masks(context: FitContext) -> list[Array]:
     units, n_units = _ids(target), context.n_rows
     if (
         target.group is not None
-        and (n_groups := context.communicator.max(target.group.max(initial=0)) + 1) >= MIN_GROUPS
+        and (n_groups := count_units(replace(target, time=None), context.communicator)) >= MIN_GROUPS
     ):
         units, n_units = target.group, n_groups
     part = (_draws(units, context.seed) * N_PARTS).astype(np.int8)

@@ -14,6 +14,7 @@ from boost._data.schema import Schema
 from boost._data.tables.frames import from_series
 from boost._data.target_reading import EstimatorType
 from boost._train.fit import fit
+from boost._train.folds import HELD_OUT_SHARE
 from boost._train.params import DEFAULT_LOSSES, ClassifierParams, Params
 from boost._utils.files import check_writable
 from boost.cli.options import PARAMETERS, PER_ROW
@@ -26,7 +27,7 @@ from boost.losses._registry import BY_NAME
 from boost.model import Model
 
 LISTED_CLASSES = 8
-HELD_OUT_SHARE, NO_CV = 0.2, "none"
+NO_CV = "none"
 
 
 def run(options: argparse.Namespace) -> None:
