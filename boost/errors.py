@@ -4,10 +4,13 @@ import inspect
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import Any, Self
 
 __all__ = ["DataError", "DataWarning"]
+
+_collected: ContextVar[list[str] | None] = ContextVar("collected_warnings", default=None)
 
 
 class DataError(ValueError):
@@ -66,10 +69,24 @@ class DataWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Give a DataWarning at the nearest line outside this package."""
+    if (collected := _collected.get()) is not None:
+        collected.append(message)
+        return
     frame, depth = inspect.currentframe(), 1
     while frame is not None and frame.f_globals.get("__name__", "").startswith("boost."):
         frame, depth = frame.f_back, depth + 1
     warnings.warn(message, DataWarning, stacklevel=depth)
+
+
+@contextmanager
+def collecting_warnings() -> Iterator[list[str]]:
+    """Keep this thread's messages instead of giving them, as a worker must: the user is in another process."""
+    messages: list[str] = []
+    token = _collected.set(messages)
+    try:
+        yield messages
+    finally:
+        _collected.reset(token)
 
 
 @contextmanager

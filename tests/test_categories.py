@@ -136,7 +136,7 @@ def postcodes(n=6000):
     random = np.random.default_rng(0)
     code, age = random.integers(200, size=n), random.integers(9, 45, n) * 2
     X = pd.DataFrame({"postcode": named(10_000 + 37 * code, ""), "age": named(age, "")})
-    return X, random.normal(size=200)[code] + age / 20
+    return X, random.normal(size=200)[code] + age / 20 + 0.1 * random.normal(size=n)
 
 
 def test_digits_are_learnt_as_codes_and_as_amounts(mode, tmp_path):

@@ -11,6 +11,7 @@ from scipy import sparse
 import boost
 from boost import BoostRegressor
 from boost._data.matrix import DenseMatrix
+from boost._data.profile import NO_PROFILE
 from boost._features.feature_map import FeatureMap
 from boost._model.linear import LinearTerms
 from boost._train.constraints import Constraints
@@ -35,7 +36,7 @@ def models():
         BoostRegressor(n_estimators=8, max_depth=3).fit(features, features.sum(axis=1) + features.prod(axis=1)).model_
     )
     feature_map = FeatureMap.join([FeatureMap.plain([1]), FeatureMap.lookups([2, 0], TABLE[None])])
-    joint = replace(plain, schema=replace(plain.schema, n_columns=3), features=feature_map)
+    joint = replace(plain, schema=replace(plain.schema, n_columns=3, profile=NO_PROFILE), features=feature_map)
     return plain, boost.Model.from_bytes(joint.to_bytes())
 
 

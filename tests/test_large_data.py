@@ -21,7 +21,7 @@ import boost
 from boost import BoostClassifier, BoostRanker, BoostRegressor, BoostSurvival, Checkpoint
 from boost._data.tables import sources
 from boost._distributed.dask import communicator
-from boost.cli import main, reading
+from boost.cli import main, training_table
 
 SAMPLED = {"n_estimators": 4, "subsample": 0.7, "colsample_bynode": 0.7, "min_samples_leaf": 3}
 SHARDABLE = [case for case in CASES if case not in ("cox", "two_targets", "multilabel")]
@@ -85,7 +85,7 @@ def test_the_command_streams_a_large_file(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     table().to_csv(name, index=False) if name == "data.csv" else table().to_parquet(name)
     for size, output in ((10**9, "whole"), (0, "streamed")):
-        monkeypatch.setattr(reading, "STREAMED_BYTES", size)
+        monkeypatch.setattr(training_table, "STREAMED_BYTES", size)
         assert main(["train", name, "--target", "spend", "--drop", "query", "--n-estimators", "5", "-o", output]) == 0
     assert (tmp_path / "whole").read_bytes() == (tmp_path / "streamed").read_bytes()
 
@@ -114,7 +114,7 @@ class CountedSource:
 
 @pytest.mark.parametrize("goes_on", [False, True])
 @pytest.mark.parametrize("case", ["squared_error", "gamma", "multiclass", "ndcg", "cox"])
-def test_a_fit_reads_its_source_three_times_and_once_more_to_go_on_or_to_look_for_leaks(case, goes_on, mode, tmp_path):
+def test_a_fit_reads_its_source_three_times_and_once_more_to_go_on_or_to_look_for_copies(case, goes_on, mode, tmp_path):
     (data, named), (estimator, loss, _) = with_target(case), CASES[case]
     data = data.assign(id=2**60 + np.arange(len(data)) % 50)
     params = {"loss": loss, "categorical_features": ["query"], "callbacks": Checkpoint(tmp_path / "saved", 25)}
@@ -122,7 +122,7 @@ def test_a_fit_reads_its_source_three_times_and_once_more_to_go_on_or_to_look_fo
     start = estimator(**params | {"n_estimators": 2}).fit(data, **named) if goes_on else None
     source = CountedSource(data)
     model = estimator(**params).fit(source, init_model=start, **named)
-    assert source.passes == 3 + (goes_on or mode["n_estimators"] is None)
+    assert source.passes == 3 + (goes_on or mode["n_estimators"] is None or case == "gamma")
     assert same(model, estimator(**params).fit(data, init_model=start, **named))
 
 
@@ -300,11 +300,12 @@ def test_a_stray_value_is_named_with_no_row_but_its_own(cluster):
     data = table().assign(price=[f"{row}.5" for row in range(3000)])
     model = BoostRegressor(n_estimators=2).fit(data, "spend")
     data.loc[1000, "price"] = "oops"
-    with pytest.raises(boost.DataError, match="'oops'") as fitting:
-        BoostRegressor().fit(spread(cluster, in_parts(data), 2), "spend")
+    with pytest.warns(boost.DataWarning, match="'price'.*'oops'"):
+        on_cluster = BoostRegressor(n_estimators=2).fit(spread(cluster, in_parts(data), 2), "spend")
+    with pytest.warns(boost.DataWarning, match="'price'.*'oops'"):
+        assert same(on_cluster, BoostRegressor(n_estimators=2).fit(data, "spend"))
     with pytest.raises(boost.DataError, match="'oops'") as predicting:
         model.predict(dd.from_pandas(data, chunksize=300)).compute()
-    assert (fitting.value.column, fitting.value.row) == ("price", None)
     assert (predicting.value.column, predicting.value.partition, predicting.value.row) == ("price", 3, 100)
 
 

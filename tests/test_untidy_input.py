@@ -284,3 +284,11 @@ def test_going_on_needs_an_offset_that_was_given_as_values():
     X, y = regression()
     with pytest.raises(ValueError, match="needs offset="):
         BoostRegressor().fit(X, y, init_model=BoostRegressor(n_estimators=1).fit(X, y, offset=X[:, 0]))
+
+
+@pytest.mark.parametrize(
+    "convert", [pl.DataFrame.to_pandas, pl.DataFrame.to_arrow, pl.DataFrame.clone, pl.DataFrame.lazy]
+)
+def test_true_and_false_stay_the_classes_in_every_library(convert):
+    table = pl.DataFrame({"x": np.arange(100.0), "y": np.arange(100) > 50})
+    assert BoostClassifier(n_estimators=2).fit(convert(table), "y").classes_.dtype == bool

@@ -6,12 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from boost._core.trees.level_rules import FeatureType
-from boost._data.columns.types import MIN_LEVEL_ROWS, UNSEEN
+from boost._data.columns.types import FIRST_LEVEL, MIN_LEVEL_ROWS, UNSEEN
 from boost._distributed.aggregator import exact_sum, summable
 from boost._distributed.communicator import Communicator
 from boost._features.feature_map import FeatureMap
 from boost._features.levels import FEW_LEVELS, LevelColumn
-from boost._features.target_encoding import FREQUENT_ROWS, N_PARTS, agreement, leading_directions, statistics
+from boost._features.target_encoding import (
+    FREQUENT_ROWS,
+    N_PARTS,
+    agreement,
+    lagged_products,
+    leading_directions,
+    statistics,
+)
 from boost._utils.typing import Array, Floats, Indices
 
 # Of many levels, those with so many rows keep their identity, in up to so many features of so many levels each.
@@ -20,8 +27,8 @@ MAX_STATISTICS = 4
 # The parts must agree by so many standard deviations for a statistic to be a feature, and for levels to count as
 # proven from the start. The second can be strict, since trees get to prove them too.
 SIGNIFICANT, CONCLUSIVE = 2, 4
-# Numbers are codes if this share of what they explain lies between neighbours. Random codes have a half.
-MIN_ROUGHNESS = 0.25
+# Numbers are codes if the effects of neighbouring ones have a lower correlation than this.
+MAX_CORRELATION = 0.5
 
 
 class Encoding(NamedTuple):
@@ -43,11 +50,11 @@ class Encoding(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """In standard deviations: that the levels matter, that their frequency does, and that neighbours are unalike."""
+    """In standard deviations: that the levels matter, that their frequency does, and that numbers act as codes."""
 
     of_levels: float
     of_frequency: float
-    of_roughness: float
+    of_codes: float
 
 
 class CategoryEncoder:
@@ -79,7 +86,7 @@ class CategoryEncoder:
         counts = np.bincount(pooled, counts, levels.n_codes)
         cells = (pooled * N_PARTS).take(codes) + self.parts
         evidence, sums = self._examine(cells, frequency, levels.numbers is not None)
-        if levels.numbers is not None and evidence.of_roughness < CONCLUSIVE:
+        if levels.numbers is not None and evidence.of_codes < CONCLUSIVE:
             return []
         n_levels = int(np.count_nonzero(counts))
         known_rows = np.where(self._is_within_one_group(cells, counts), 0, frequency)
@@ -118,17 +125,20 @@ class CategoryEncoder:
     def _examine(self, cells: Indices, frequency: Array, has_order: bool) -> tuple[Evidence, Floats]:
         """Also gives the derivatives' sums by code, and by part too unless many outputs would make that too large."""
         n_outputs, octave = self.derivatives.shape[1], np.frexp(frequency)[1]
-        tests, kept = np.zeros((3, 2)), []
+        tests, by_lag, kept = np.zeros((3, 2)), np.zeros((2, 2)), []
         for first in range(0, n_outputs, MAX_STATISTICS):
             sums = self._sums(self.derivatives[:, first : first + MAX_STATISTICS], cells, len(frequency))
             tests[0] += agreement(*sums)
             if len(frequency) > FEW_LEVELS:
                 tests[1] += agreement(*_merged(sums, octave))
             if has_order:
-                tests[2] += agreement(_against_neighbour(*sums), sums[1])
+                of_numbers = sums[:, :, FIRST_LEVEL:]
+                tests[2] += agreement(*of_numbers)
+                by_lag += [lagged_products(of_numbers, lag) for lag in (0, 1)]
             kept.append(sums if n_outputs <= MAX_STATISTICS else sums.sum(axis=3, keepdims=True))
         agreed, variance = tests.T
-        agreed[2] *= agreed[2] > MIN_ROUGHNESS * agreed[0]
+        variance_of_effects, covariance = by_lag[:, 0] / np.maximum(by_lag[:, 1], 1e-300)
+        agreed[2] *= covariance < MAX_CORRELATION * variance_of_effects
         return Evidence(*agreed / np.sqrt(np.where(variance > 0, variance, np.inf))), np.concatenate(kept, axis=1)
 
     def _statistics(self, cells: Indices, sums: Floats, counts: Array) -> tuple[Floats, Floats]:
@@ -157,10 +167,3 @@ def _merged(sums: Floats, group: Array) -> Floats:
     """The sums for groups of codes."""
     order = np.argsort(group, kind="stable")
     return np.add.reduceat(sums[:, :, order], np.unique(group[order], return_index=True)[1], axis=2)
-
-
-def _against_neighbour(gradient: Floats, hessian: Floats) -> Floats:
-    """The gradients that are left when each pair of neighbouring codes has taken one step, part by part."""
-    pair = np.arange(gradient.shape[1]) // 2
-    pair_gradient, pair_hessian = _merged(np.array([gradient, hessian]), pair)[:, :, pair]
-    return gradient - hessian * pair_gradient / np.where(pair_hessian > 0, pair_hessian, 1)

@@ -61,6 +61,16 @@ def agreement(gradient: Floats, hessian: Floats) -> Floats:
     return np.array([products.sum(), 2 * their_squares.sum()])
 
 
+def lagged_products(sums: Floats, lag: int) -> Floats:
+    """For gradients and for Hessians, the products of different parts of codes that are `lag` apart.
+
+    The first over the second is the covariance of those codes' steps, without the noise of their rows.
+    """
+    scaled = _standardised(sums, sums[1].sum(axis=2, keepdims=True))
+    first, second = scaled[:, :, : scaled.shape[2] - lag], scaled[:, :, lag:]
+    return (first.sum(axis=3) * second.sum(axis=3) - (first * second).sum(axis=3)).sum(axis=(1, 2))
+
+
 def leading_directions(gradient: Floats, hessian: Floats, n: int) -> Floats:
     """The n directions among the outputs in which levels differ most, from sums of shape (outputs, codes).
 

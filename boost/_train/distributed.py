@@ -19,7 +19,7 @@ from boost._train.fit import FitResult, fit
 from boost._train.params import Params, seed_of, validate
 from boost._train.progress import Progress
 from boost._utils.typing import Array
-from boost.errors import DataError, warn
+from boost.errors import DataError, collecting_warnings, warn
 from boost.losses._registry import find_objective
 from boost.model import Model
 
@@ -98,22 +98,23 @@ class _WorkerFit:
         params.callbacks = [*checkpoints, lambda round_, values: ask(_RoundDone(round_, values))]
         training, *others = datasets
         try:
-            result = fit(
-                self.estimator_type,
-                params,
-                training.arguments,
-                [other.arguments for other in others],
-                self.start,
-                worker.communicator,
-                partition_of_row=np.repeat(np.array(training.partitions, np.intp), training.sizes),
-            )
+            with collecting_warnings() as warnings:
+                result = fit(
+                    self.estimator_type,
+                    params,
+                    training.arguments,
+                    [other.arguments for other in others],
+                    self.start,
+                    worker.communicator,
+                    partition_of_row=np.repeat(np.array(training.partitions, np.intp), training.sizes),
+                )
         except DataError as error:
             if error.row is None or self.estimator_type == "ranker":  # whose rows were dealt out anew
                 raise error.replace(row=None) from None
             labels = [None, *map(eval_set_label, range(len(others)))]
             partition, row = datasets[labels.index(error.dataset)].locate(error.row)
             raise error.replace(partition=partition, row=row) from None
-        return replace(result, params=result.params | {"callbacks": None})
+        return replace(result, params=result.params | {"callbacks": None}, warnings=warnings)
 
 
 class _RemoteCheckpoint(Checkpoint):

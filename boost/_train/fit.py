@@ -43,7 +43,7 @@ class FitResult:
     cv_score: float | None
     constant_score: float | None
     oof_prediction: Floats | None
-    warnings: list[str]
+    warnings: Sequence[str] = ()  # a worker's, for the user's process to give
 
 
 def fit(
@@ -55,10 +55,7 @@ def fit(
     communicator: Communicator = LOCAL,
     partition_of_row: Indices | None = None,
 ) -> FitResult:
-    """`start` is a model to go on from. The last two arguments are for a worker of a cluster.
-
-    A worker leaves it to the user's process to give the result's warnings.
-    """
+    """`start` is a model to go on from. The last two arguments are for a worker of a cluster."""
     validate(params)
     deadline = Deadline(params.time_limit)
     with naming_columns(arguments):
@@ -82,8 +79,7 @@ def fit(
             trainer.train([finisher.calibrator.keep_up, progress, *callbacks], deadline)
         model, held_out_scores = finisher.finish()
 
-    warnings = [*context.grouping.warnings, *plan.warnings, *_leak_warnings(context, model)]
-    for message in warnings if partition_of_row is None else ():
+    for message in [*context.grouping.warnings, *plan.warnings, *_leak_warnings(context, model)]:
         warn(message)
     out_of_fold = None
     if held_out_scores is not None and communicator is LOCAL:
@@ -96,7 +92,6 @@ def fit(
         cv_score=trainer.stopping.best_value if trainer.stopping_set else None,
         constant_score=trainer.constant_value,
         oof_prediction=out_of_fold,
-        warnings=warnings,
     )
 
 

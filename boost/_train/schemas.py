@@ -106,6 +106,6 @@ def _infer_type(column: Column, name: str, categorical: bool, communicator: Comm
             column_type, doubt = examine(summary, categorical)
         except DataError as error:
             raise error.replace(row=None) from None  # a summary's rows are not the table's
-    if doubt and communicator.rank == 0:
+    if doubt:
         warn(f"column {name!r} {doubt}")
     return column_type

@@ -109,7 +109,7 @@ def from_series(native: Any) -> Column:
     dtype = series.dtype
     if dtype in (nw.Int128, nw.UInt128):
         return factorize(series.to_list())
-    if dtype.is_integer() and not series.null_count():
+    if (dtype.is_integer() or dtype == nw.Boolean) and not series.null_count():
         return from_array(series.to_numpy())
     if dtype.is_integer() or dtype == nw.Boolean or (dtype.is_float() and series.null_count()):
         if dtype.is_integer() and max(abs(int(end)) for end in _ends(series)) > EXACT_INTEGERS:
