@@ -28,7 +28,7 @@ py.extension_module('_cyutil', cyutil, kwargs: core)
 py.extension_module('parallel', 'boost/_core/parallel.pyx', dependencies: openmp, kwargs: core)
 foreach folder, names : {
   'boost/_core': ['buffer', 'kernels', 'tree'],
-  'boost/_core/bins': ['binning', 'checksum', 'columns', 'edge_index', 'sparse_binning', 'transforms'],
+  'boost/_core/bins': ['binning', 'columns', 'edge_index', 'hashing', 'level_sums', 'sparse_binning', 'transforms'],
   'boost/_core/histograms': [
     'block', 'builder', 'bundling', 'codes', 'cpu', 'dense', 'dense_block', 'partition', 'quantized', 'sparse',
     'sparse_block', 'subtraction'],

@@ -116,6 +116,7 @@ cdef struct Kernels:
     double (*evaluate_cuts)(const double* gradient, const double* hessian, const double* count, int n,
                             const CutRules* rules, double* gains) noexcept nogil
     Range (*find_between)(const double* rising, int n, double low, double high) noexcept nogil
+    double (*spread)(const double* gradient, const double* hessian, int n, double mean, int* n_filled) noexcept nogil
     void (*rank)(const int32_t* keys, int n, uint8_t* order) noexcept nogil
     void (*flag_members)(const CodeSet* members, uint16_t* codes, Py_ssize_t n) noexcept nogil
     Py_ssize_t (*divide)(const uint16_t* codes, const uint16_t* rows, Py_ssize_t n, uint16_t first_right,

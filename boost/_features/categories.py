@@ -1,10 +1,12 @@
 """The features of a column of levels: the levels themselves, their target statistics, and their frequency."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from boost._core.bins.level_sums import sum_by_level
 from boost._core.trees.level_rules import FeatureType
 from boost._data.columns.types import FIRST_LEVEL, MIN_LEVEL_ROWS, UNSEEN
 from boost._distributed.aggregator import exact_sum, summable
@@ -49,6 +51,18 @@ class Encoding(NamedTuple):
         return cls(FeatureMap.join(for_new_rows), FeatureMap.join(for_training), np.concatenate(types))
 
 
+class Tally(NamedTuple):
+    """Some rows, by code. Levels that are rare among them are `pooled` under UNSEEN, and stand for the unseen ones.
+
+    `counts` has the shape (codes, parts), and the `sums` of gradients and Hessians (2, outputs, codes, parts).
+    """
+
+    pooled: Indices
+    frequency: Floats
+    counts: Floats
+    sums: Floats
+
+
 class Evidence(NamedTuple):
     """In standard deviations: that the levels matter, that their frequency does, and that numbers act as codes."""
 
@@ -79,34 +93,24 @@ class CategoryEncoder:
         self.noise = self._noise(self.derivatives)
 
     def encode(self, levels: LevelColumn, codes: Array) -> list[Encoding]:
-        counts = self.communicator.sum(np.bincount(codes, minlength=levels.n_codes))
-        # Levels that are rare among these rows pool their rows, and stand for the unseen ones.
-        pooled = np.where(counts < MIN_LEVEL_ROWS, UNSEEN, np.arange(levels.n_codes))
-        frequency = np.where(pooled == UNSEEN, 1, counts)
-        counts = np.bincount(pooled, counts, levels.n_codes)
-        cells = (pooled * N_PARTS).take(codes) + self.parts
-        evidence, sums = self._examine(cells, frequency, levels.numbers is not None)
+        sum_up = partial(self._sums, codes, levels.n_codes)
+        tally, evidence = self._examine(sum_up, has_numbers=levels.numbers is not None)
         if levels.numbers is not None and evidence.of_codes < CONCLUSIVE:
             return []
+        counts, pooled, frequency = tally.counts.sum(axis=1), tally.pooled, tally.frequency
         n_levels = int(np.count_nonzero(counts))
-        known_rows = np.where(self._is_within_one_group(cells, counts), 0, frequency)
-        encodings = self._identities(levels, known_rows, n_levels, evidence.of_levels > CONCLUSIVE)
+        # A level within one group, as a customer's id is, could only be learnt by heart. Its rows are in one part.
+        is_private = self.has_groups & (tally.counts.max(axis=1) == counts) & (counts < FREQUENT_ROWS)
+        encodings = self._identities(levels, frequency * ~is_private, n_levels, evidence.of_levels > CONCLUSIVE)
         if n_levels <= min(FEW_LEVELS, self.set_levels):
             return encodings
         if evidence.of_levels > SIGNIFICANT:
-            whole, by_part = self._statistics(cells, sums, counts)
+            whole, by_part = self._statistics(sum_up, tally.sums, counts)
             for_training = FeatureMap.lookups([levels.code_column, self.part_column], by_part[:, pooled])
             encodings.append(Encoding.of(levels.lookups(whole[:, pooled]), for_training))
         if evidence.of_frequency > SIGNIFICANT:
             encodings.append(Encoding.of(levels.lookups(frequency[None])))
         return encodings
-
-    def _is_within_one_group(self, cells: Indices, counts: Array) -> Array | bool:
-        """Such a level, as a customer's id is, could only be learnt by heart. Its rows are all in one part."""
-        if not self.has_groups:
-            return False
-        by_part = self.communicator.sum(np.bincount(cells, minlength=len(counts) * N_PARTS)).reshape(-1, N_PARTS)
-        return (by_part.max(axis=1) == counts) & (counts < FREQUENT_ROWS)
 
     def _identities(self, levels: LevelColumn, frequency: Array, n_levels: int, is_proven: bool) -> list[Encoding]:
         """Features that number the most frequent levels, and are missing for the others."""
@@ -122,39 +126,48 @@ class CategoryEncoder:
             encodings.append(encoding)
         return encodings
 
-    def _examine(self, cells: Indices, frequency: Array, has_order: bool) -> tuple[Evidence, Floats]:
-        """Also gives the derivatives' sums by code, and by part too unless many outputs would make that too large."""
-        n_outputs, octave = self.derivatives.shape[1], np.frexp(frequency)[1]
-        tests, by_lag, kept = np.zeros((3, 2)), np.zeros((2, 2)), []
+    def _examine(self, sum_up: Callable[[Floats], Tally], has_numbers: bool) -> tuple[Tally, Evidence]:
+        """With many outputs, sums by part would be too large to keep, and the tally has all in one."""
+        n_outputs, tests, by_lag, kept = self.derivatives.shape[1], np.zeros((3, 2)), np.zeros((2, 2)), []
         for first in range(0, n_outputs, MAX_STATISTICS):
-            sums = self._sums(self.derivatives[:, first : first + MAX_STATISTICS], cells, len(frequency))
-            tests[0] += agreement(*sums)
-            if len(frequency) > FEW_LEVELS:
-                tests[1] += agreement(*_merged(sums, octave))
-            if has_order:
-                of_numbers = sums[:, :, FIRST_LEVEL:]
+            tally = sum_up(self.derivatives[:, first : first + MAX_STATISTICS])
+            tests[0] += agreement(*tally.sums)
+            if len(tally.frequency) > FEW_LEVELS:
+                tests[1] += agreement(*_by_octave(tally))
+            if has_numbers:
+                of_numbers = tally.sums[:, :, FIRST_LEVEL:]
                 tests[2] += agreement(*of_numbers)
                 by_lag += [lagged_products(of_numbers, lag) for lag in (0, 1)]
-            kept.append(sums if n_outputs <= MAX_STATISTICS else sums.sum(axis=3, keepdims=True))
+            kept.append(tally.sums if n_outputs <= MAX_STATISTICS else tally.sums.sum(axis=3, keepdims=True))
         agreed, variance = tests.T
         variance_of_effects, covariance = by_lag[:, 0] / np.maximum(by_lag[:, 1], 1e-300)
         agreed[2] *= covariance < MAX_CORRELATION * variance_of_effects
-        return Evidence(*agreed / np.sqrt(np.where(variance > 0, variance, np.inf))), np.concatenate(kept, axis=1)
+        evidence = Evidence(*agreed / np.sqrt(np.where(variance > 0, variance, np.inf)))
+        return tally._replace(sums=np.concatenate(kept, axis=1)), evidence
 
-    def _statistics(self, cells: Indices, sums: Floats, counts: Array) -> tuple[Floats, Floats]:
+    def _statistics(self, sum_up: Callable[[Floats], Tally], sums: Floats, counts: Floats) -> tuple[Floats, Floats]:
         """With many outputs, the few directions in which the levels differ most must do."""
-        if sums.shape[1] <= MAX_STATISTICS:
-            return statistics(sums[0], sums[1], counts, self.noise)
-        directions = leading_directions(sums[0, ..., 0], sums[1, ..., 0], MAX_STATISTICS)
-        projected = np.einsum("adk,akn->adn", np.array([directions, directions**2]), self.derivatives)
-        projected = summable(projected, self.communicator)
-        gradient, hessian = self._sums(projected, cells, len(counts))
-        return statistics(gradient, hessian, counts, self._noise(projected))
+        noise = self.noise
+        if sums.shape[1] > MAX_STATISTICS:
+            directions = leading_directions(sums[0, ..., 0], sums[1, ..., 0], MAX_STATISTICS)
+            projected = np.einsum("adk,akn->adn", np.array([directions, directions**2]), self.derivatives)
+            projected = summable(projected, self.communicator)
+            sums, noise = sum_up(projected).sums, self._noise(projected)
+        return statistics(sums[0], sums[1], counts, noise)
 
-    def _sums(self, derivatives: Floats, cells: Indices, n_codes: int) -> Floats:
-        """Of shape (2, outputs, codes, parts)."""
-        sums = [[np.bincount(cells, values, n_codes * N_PARTS) for values in outputs] for outputs in derivatives]
-        return self.communicator.sum(np.array(sums, np.float64)).reshape(2, -1, n_codes, N_PARTS)
+    def _sums(self, codes: Array, n_codes: int, derivatives: Floats) -> Tally:
+        totals = self.communicator.sum(sum_by_level(codes, self.parts, derivatives, n_codes, N_PARTS))
+        counts = totals[0].sum(axis=1)
+        is_rare = counts < MIN_LEVEL_ROWS
+        is_rare[UNSEEN] = True
+        pool = totals[:, is_rare].sum(axis=1)
+        totals[:, is_rare], totals[:, UNSEEN] = 0, pool
+        return Tally(
+            pooled=np.where(is_rare, UNSEEN, np.arange(n_codes)),
+            frequency=np.where(is_rare, 1, counts),
+            counts=totals[0],
+            sums=totals[1:].reshape(2, -1, n_codes, N_PARTS),
+        )
 
     def _noise(self, derivatives: Floats) -> Floats:
         """For each output, the variance of a sum of gradients per unit of Hessian."""
@@ -163,7 +176,8 @@ class CategoryEncoder:
         return squares / np.maximum(self.communicator.sum(hessian.sum(axis=1)), 1e-300)
 
 
-def _merged(sums: Floats, group: Array) -> Floats:
-    """The sums for groups of codes."""
-    order = np.argsort(group, kind="stable")
-    return np.add.reduceat(sums[:, :, order], np.unique(group[order], return_index=True)[1], axis=2)
+def _by_octave(tally: Tally) -> Floats:
+    """The sums for the levels whose frequencies are within a factor of two."""
+    octave = np.frexp(tally.frequency)[1].astype(np.uint8)
+    order = np.argsort(octave, kind="stable")
+    return np.add.reduceat(tally.sums[:, :, order], np.flatnonzero(np.diff(octave[order], prepend=0)), axis=2)

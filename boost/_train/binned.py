@@ -132,7 +132,9 @@ def _encode_levels(
     has_groups = context.target.group is not None
     encoder = CategoryEncoder(parts, columns.part_column, has_groups, at_start, _max_bin(context), context.communicator)
     for levels in columns.levels:
-        yield from encoder.encode(levels, matrix.column(levels.code_column)[chosen].astype(np.intp))
+        yield from encoder.encode(
+            levels, matrix.column(levels.code_column)[chosen].astype(np.int32, order="C", copy=False)
+        )
 
 
 def _laid_out(context: FitContext, encoded: _Encoded, binned: BinnedRows, threads: int) -> BinnedDataset:

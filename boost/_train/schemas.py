@@ -39,8 +39,13 @@ def learn_schema(table: Table, categorical: Collection[int], communicator: Commu
             if column_type != NUMBER:
                 types[position] = column_type
             if column_type != NUMBER or not table.is_streamed:
-                arrays[position] = column_type.read(column)
+                arrays[position] = _as_learnt(column_type).read(column)
     return replace(schema, types=types), table.matrix_of(arrays, range(table.n_columns))
+
+
+def _as_learnt(column_type: ColumnType) -> ColumnType:
+    """Each of the training rows' spellings of a level is a level itself, so a rare one need not be looked for."""
+    return replace(column_type, exact=True) if isinstance(column_type, Category) else column_type
 
 
 def extend_schema(schema: Schema, table: Table, categorical: Collection[int], communicator: Communicator) -> Schema:

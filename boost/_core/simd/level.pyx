@@ -46,6 +46,7 @@ cdef Kernels table = Kernels(
     combine=combine,
     evaluate_cuts=evaluate_cuts,
     find_between=find_between,
+    spread=spread,
     rank=rank,
     flag_members=flag_members,
     divide=divide,

@@ -1,5 +1,5 @@
 # Splits on sets of levels.
-from libc.stdint cimport int32_t, uint8_t, uint16_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 
 from boost._core.types cimport LANES, CodeSet, contains, padded
 
@@ -37,6 +37,28 @@ cdef void flag_members(const CodeSet* members, uint16_t* codes, Py_ssize_t n) no
         flag_32(members, <uint8_t*>(codes + 16 * i), <uint8_t*>(codes + 16 * i))
     for i in range((n + 15) // 16 * 16):
         codes[i] &= 1  # the upper byte was tested too
+
+
+cdef double spread(const double* gradient, const double* hessian, int n, double mean, int* n_filled) noexcept nogil:
+    """From n cumulative cells, the sum over bins of (G - mean H)² / H, and how many bins have rows."""
+    cdef double terms[256]
+    cdef double sums[LANES]
+    cdef double own_hessian, excess = gradient[0] - mean * hessian[0]
+    cdef int64_t filled = hessian[0] > 0
+    cdef int i, lane
+    terms[0] = excess * excess / (hessian[0] + 1e-300)
+    for i in range(1, n):
+        own_hessian = hessian[i] - hessian[i - 1]
+        excess = gradient[i] - gradient[i - 1] - mean * own_hessian
+        terms[i] = excess * excess / (own_hessian + 1e-300)
+        filled += own_hessian > 0
+    for lane in range(LANES):
+        sums[lane] = 0
+    for i in range(n // LANES):
+        for lane in range(LANES):
+            sums[lane] += terms[i * LANES + lane]
+    n_filled[0] = filled
+    return ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]))
 
 
 cdef void rank(const int32_t* keys, int n, uint8_t* order) noexcept nogil:

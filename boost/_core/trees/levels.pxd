@@ -26,28 +26,25 @@ cdef inline double of_bin(const double* cumulative, int bin) noexcept nogil:
     return cumulative[bin] - (cumulative[bin - 1] if bin else 0)
 
 
-cdef inline void find_levels(const FeatureSums* sums, int n_bins, Sums total, double prior,
-                             Levels* levels) noexcept nogil:
-    """A level's key sorts by its step relative to the node's, shrunk by `prior`, and has its bin in the low byte."""
-    cdef double excess, hessian, mean = total.gradient / total.hessian, spread = 0
+cdef inline void find_levels(const FeatureSums* sums, Sums total, Levels* levels) noexcept nogil:
+    cdef double mean = total.gradient / total.hessian, missing = total.hessian - sums.hessian[sums.n_cells - 1]
+    cdef double excess = total.gradient - sums.gradient[sums.n_cells - 1] - mean * missing
+    levels.spread = simd.spread(sums.gradient, sums.hessian, sums.n_cells, mean, &levels.n)
+    levels.spread += excess * excess / (missing + 1e-300)
+
+
+cdef inline const FeatureSums* sort_levels(const FeatureSums* sums, Sums total, double prior,
+                                           Levels* levels) noexcept nogil:
+    """The histogram with a cell for each level, in order of its step relative to the node's, shrunk by `prior`."""
+    cdef double hessian, mean = total.gradient / total.hessian
     cdef int32_t bits
-    cdef int bin, n = 0
-    for bin in range(n_bins):
+    cdef int cell, bin, n = 0, n_cells = padded(levels.n)
+    for bin in range(sums.n_cells):
         hessian = of_bin(sums.hessian, bin)
-        excess = of_bin(sums.gradient, bin) - mean * hessian
-        spread += excess * excess / (hessian + 1e-300)
-        bits = float_bits(<float>(excess / (hessian + prior)))
-        levels.keys[n] = (bits ^ (bits >> 31 & INT32_MAX)) & ~255 | bin
+        bits = float_bits(<float>((of_bin(sums.gradient, bin) - mean * hessian) / (hessian + prior)))
+        levels.keys[n] = (bits ^ (bits >> 31 & INT32_MAX)) & ~255 | bin  # which sorts as the float does, then by bin
         n += hessian > 0
-    hessian = total.hessian - sums.hessian[sums.n_cells - 1]
-    excess = total.gradient - sums.gradient[sums.n_cells - 1] - mean * hessian
-    levels.n, levels.spread = n, spread + excess * excess / (hessian + 1e-300)
-
-
-cdef inline const FeatureSums* sort_levels(const FeatureSums* sums, Levels* levels) noexcept nogil:
-    """The histogram with a cell for each level, in order of key."""
     cdef Sums running = Sums(0, 0, 0)
-    cdef int cell, bin, n_cells = padded(levels.n)
     for cell in range(levels.n, n_cells):
         levels.keys[cell] = INT32_MAX
     simd.rank(levels.keys, levels.n, levels.order)

@@ -101,13 +101,13 @@ cdef class SplitFinder:
     cdef void search_levels(self, Search* search, const FeatureSums* sums) noexcept nogil:
         cdef Levels levels
         cdef Sums total = search.rules.total
-        find_levels(sums, self.n_bins[sums.feature], total, self.level_rules.prior, &levels)
+        find_levels(sums, total, &levels)
         search.levels = &levels
         cdef double most = (levels.spread + total.gradient * total.gradient / total.hessian) * (1 + TIE)
         most += search.rules.floor - search.parent_gain
         # Sorting is the slow part, and most features cannot win however their levels are divided.
         if levels.n and self.credited(search, sums.feature, most) >= search.best_gain * (1 - 3 * TIE):
-            self.search_cuts(search, sort_levels(sums, &levels), levels.n)
+            self.search_cuts(search, sort_levels(sums, total, self.level_rules.prior, &levels), levels.n)
         search.levels = NULL
 
     cdef double credited(self, const Search* search, int feature, double gain) noexcept nogil:

@@ -38,7 +38,7 @@ class ColumnType:
 
     def read(self, column: Column) -> Array:
         if isinstance(column, Factorized):
-            return self._read_distinct(column)[column.codes]
+            return self._read_distinct(column).take(column.codes)
         if isinstance(column, np.ndarray) and column.dtype.kind == "f" and np.isnan(column).all():
             return np.full(len(column), self.missing)  # a column of nothing has whatever type its reader guessed
         found = {Timestamps: "dates", Durations: "durations"}.get(type(column), "numbers")
@@ -66,7 +66,7 @@ class ColumnType:
         numbers[left] = self._read_each(column, left.tolist())
         return numbers
 
-    def _read_each(self, column: Factorized, codes: range | list[int]) -> list[float]:
+    def _read_each(self, column: Factorized, codes: list[int]) -> list[float]:
         """An error is about the first row that cannot be read. A value that no row has does not matter."""
         numbers, faults = [], []
         for code in codes:

@@ -2,13 +2,14 @@
 
 import datetime as dt
 import itertools
+import re
 from collections import Counter
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from boost._data.columns.base import ColumnType
+from boost._data.columns.base import MANY_TEXTS, ColumnType
 from boost._data.columns.date_inference import examine_dates, patterns_of
 from boost._data.columns.findings import MIN_STRAYS, MOSTLY, NO_HINTS, Finding, Hints, is_blank, is_marker
 from boost._data.columns.number_format import number_shape
@@ -26,12 +27,15 @@ from boost._data.columns.values import (
     level_of,
     zone_name,
 )
-from boost._data.spelling import by_spelling
+from boost._data.spelling import spelt_alike
 from boost._utils.limits import MAX_LEVELS
 from boost._utils.typing import Array
 from boost.errors import DataError, DataTypeError
 
 FEW_LEVELS, RESPELT_SHARE = 100, 0.01
+DIGIT = re.compile(r"\d")
+# No column of numbers or dates has more distinct ways to say that one is missing.
+MOST_MARKERS = 50
 
 
 def infer_type(column: Column, categorical: bool) -> ColumnType:
@@ -62,6 +66,7 @@ def examine(column: Column, categorical: bool) -> tuple[ColumnType, str | None]:
             "kind: convert the column to text or to numbers, or leave it out",
             row=_first_odd_row(column),
         )
+    column = _counted(column)
     if categorical or column.declared or "bytes" in samples:
         category, doubt = _category(column, set(samples) == {"number"})
         return category, None if categorical else doubt
@@ -96,9 +101,15 @@ def examine_text(column: Factorized, hints: Hints = NO_HINTS) -> Finding:
 
 def _may_be_read(values: list[str]) -> bool:
     """False as soon as too many values have proved to be words, which spares most of the work on categories."""
+    most_words = MIN_STRAYS + int((1 - MOSTLY) * len(values))
+    if len(values) > MANY_TEXTS and _count_without_digits(values) > most_words + MOST_MARKERS:
+        return False
     filled = itertools.filterfalse(is_marker, values)
-    first = itertools.islice(filled, MIN_STRAYS + 1 + int((1 - MOSTLY) * len(values)))
-    return any(map(_has_readable_shape, first))
+    return any(map(_has_readable_shape, itertools.islice(filled, most_words + 1)))
+
+
+def _count_without_digits(values: list[str]) -> int:
+    return sum(found is None for found in map(DIGIT.search, values))
 
 
 def _has_readable_shape(text: str) -> bool:
@@ -111,13 +122,13 @@ def _category(column: Factorized, numeric: bool) -> tuple[Category, str | None]:
     kept = column.order() if column.order else list(itertools.compress(column.values, is_frequent.tolist()))
     if len(kept) > MAX_LEVELS:
         raise DataError(f"has {len(kept):,} levels, and the limit is {MAX_LEVELS:,}")
-    levels = dict.fromkeys(level_of(value) for value in kept if not is_missing(value))
+    levels = dict.fromkeys(map(level_of, itertools.filterfalse(is_missing, kept)))
     if column.order or numeric or not levels:
         return Category(tuple(levels if column.order else sorted(levels)), numeric, column.order is not None), None
     rows_of = {
         value: n for value, n in zip(column.values, counts.tolist(), strict=True) if n and isinstance(value, str)
     }
-    alike = [some for some in by_spelling(rows_of).values() if len(some) > 1 and not levels.keys().isdisjoint(some)]
+    alike = [some for some in spelt_alike(rows_of) if not levels.keys().isdisjoint(some)]
     # Another spelling of a level is stored however rare, or it would be read as that level.
     category = Category(tuple(sorted({*levels, *map(str, itertools.chain(*alike))})), numeric)
     return category, _spelling_doubt([some for some in alike if some[0].strip()], rows_of)
@@ -166,10 +177,14 @@ def summarize(column: Column, categorical: bool) -> Column:
     if isinstance(column, np.ndarray) and categorical:
         column = factorize_numbers(column)
     if isinstance(column, Factorized):
-        return column._replace(codes=np.arange(len(column.values)), repeats=column.counts())
+        return _counted(column)
     if isinstance(column, np.ndarray):
         return np.array([column.min(), column.max()]) if len(column) else column
     return column._replace(seconds=column.seconds[:0])
+
+
+def _counted(column: Factorized) -> Factorized:
+    return column._replace(codes=np.arange(len(column.values)), repeats=column.counts())
 
 
 def merge_summaries(summaries: list[Column]) -> Column:

@@ -22,7 +22,7 @@ class NearMatches:
 
     def band(self, level: str) -> int | None:
         """pandas writes the band (0, 18] as (0.0, 18.0] in a batch that has a missing value."""
-        return self._bands.get(WHOLE_BOUND.sub("", level)) if level[:1] in ("(", "[") else None
+        return self.bands.get(WHOLE_BOUND.sub("", level)) if level[:1] in ("(", "[") else None
 
     def fraction(self, number: Any) -> int | None:
         """A fraction such as 0.1 is the same level in either precision."""
@@ -50,7 +50,7 @@ class NearMatches:
         return found
 
     @cached_property
-    def _bands(self) -> dict[str, int]:
+    def bands(self) -> dict[str, int]:
         return {WHOLE_BOUND.sub("", level): code for level, code in self.codes.items() if level[:1] in ("(", "[")}
 
     @cached_property

@@ -190,7 +190,14 @@ class Category(ColumnType):
         return code or (None if self.exact or self.numeric else self._near.spelling(level)) or UNSEEN
 
     def _read_distinct(self, column: Factorized) -> Array:
-        return np.array([*self._read_each(column, range(len(column.values))), MISSING], np.int32)
+        # Most values need only be looked up. -1 leaves one to `read_value`.
+        known, usual = self.codes.get, int if self.numeric else str
+        unknown = UNSEEN if self.numeric or (self.exact and not self._near.bands) else -1
+        codes = [known(str(value), unknown) if type(value) is usual else -1 for value in column.values]
+        left = [place for place, code in enumerate(codes) if code < 0]
+        numbers = np.array([*codes, MISSING], np.int32)
+        numbers[left] = self._read_each(column, left)
+        return numbers
 
     @cached_property
     def _near(self) -> NearMatches:

@@ -127,8 +127,8 @@ def is_number(value: Any) -> bool:
 
 
 def level_of(value: Any) -> str:
-    if type(value) is str:
-        return value
+    if type(value) in (str, int):
+        return str(value)
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     if not is_number(value):

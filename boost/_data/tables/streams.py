@@ -9,7 +9,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from boost._core.bins.checksum import checksum
+from boost._core.bins.hashing import checksum
 from boost._data.columns.types import NUMBER, has_huge_integers
 from boost._data.columns.values import Column, Factorized, FactorizedBuilder, is_missing, is_number
 from boost._data.matrix import Matrix, Rows, StreamedMatrix

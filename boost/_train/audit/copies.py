@@ -8,15 +8,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from boost._data.matrix import SparseMatrix, StreamedMatrix
-from boost._data.target import CLASSIFICATION
+from boost._data.matrix import DenseMatrix, SparseMatrix, StreamedMatrix
 from boost._train.audit.keys import row_keys, value_keys
 from boost._train.audit.sample import FEW_ROWS, RowSample
+from boost._utils.limits import MAX_CLASSES
 from boost._utils.typing import Array, Indices
 
 # Beyond so many rows, a share of the keys is looked at, each with all its rows.
 MAX_ROWS = 200_000
-FIRST_COLUMNS = 4
+# Sorting the keys costs as much as hashing a dozen columns.
+FIRST_COLUMNS, GROWTH = 6, 10
+CLASS_BITS = np.uint64(2 ** MAX_CLASSES.bit_length() - 1)
 # Fewer distinct rows with copies than this are no evidence of anything.
 MIN_COPIED = 10
 # A count is favoured if it is so many times as common as independent draws could make it. That matters from this
@@ -36,21 +38,24 @@ def find_copies(sample: RowSample) -> Array | None:
     """If rows were copied, a key for each of this worker's that is equal where the columns are."""
     target, communicator = sample.target, sample.communicator
     stride = np.uint64(1 + sample.n_rows // MAX_ROWS)
-    target_keys = value_keys(target.y.T, np.arange(len(target.y)) + sample.schema.n_columns).sum(axis=1)
+    target_keys = row_keys(DenseMatrix(list(target.y)), range(len(target.y))) * np.uint64(3)  # unlike X's columns
+    classes = target.class_numbers.astype(np.uint64) if target.task in ("binary", "multiclass") else np.uint64(0)
     for keys in _ever_more_columns(sample):
-        whole = keys + target_keys
-        chosen = np.flatnonzero((whole >> np.uint64(32)) % stride == 0)
-        seen = communicator.concatenate(whole[chosen])
+        # With its class in the low bits, sorting a key is enough to count each class's copies.
+        whole = (keys + target_keys) & ~CLASS_BITS | classes
+        seen = np.sort(
+            communicator.concatenate(whole if stride == 1 else whole[(whole >> np.uint64(32)) % stride == 0])
+        )
+        is_repeat = seen[1:] == seen[:-1]
         is_fair = 2 * len(seen) * int(stride) >= sample.n_rows  # a few common keys may all have been passed over
-        if is_fair and np.count_nonzero(np.diff(np.sort(seen)) == 0) < MIN_COPIED:
+        if is_fair and np.count_nonzero(is_repeat) < MIN_COPIED:
             return None
 
-    _, first, counts = np.unique(seen, return_index=True, return_counts=True)
+    first = np.flatnonzero(np.append(len(seen) > 0, ~is_repeat))
+    counts = np.diff(first, append=len(seen))
     if np.count_nonzero(counts > 1) < MIN_COPIED:
         return None
-    has_classes = target.task in CLASSIFICATION
-    classes = communicator.concatenate(target.class_numbers[chosen])[first] if has_classes else np.zeros_like(first)
-    if _has_favoured_count(counts) or _has_oversampled_class(counts, classes):
+    if _has_favoured_count(counts) or _has_oversampled_class(counts, (seen[first] & CLASS_BITS).astype(np.intp)):
         most_chance = MAX_CHANCE_IF_COUNTED
     elif np.mean(counts > 1) > RESAMPLED_SHARE:
         most_chance = MAX_CHANCE_IF_RESAMPLED
@@ -74,7 +79,7 @@ def _ever_more_columns(sample: RowSample) -> Iterator[Array]:
         columns = [*most_varied.tolist(), *np.delete(np.arange(n_columns), most_varied).tolist()]
         keys, start = np.zeros(matrix.n_rows, np.uint64), 0
         while start < n_columns:
-            end = min(n_columns, FIRST_COLUMNS * max(1, start))
+            end = min(n_columns, max(FIRST_COLUMNS, GROWTH * start))
             keys, start = keys + row_keys(matrix, columns[start:end]), end
             yield keys
 

@@ -1,0 +1,3 @@
+from boost._utils.typing import Array, Floats
+
+def sum_by_level(codes: Array, parts: Array, derivatives: Floats, n_codes: int, n_parts: int) -> Floats: ...
