@@ -185,3 +185,23 @@ def test_a_level_within_one_group_is_not_learnt_by_heart():
     y = X.x + random.normal(size=150)[customer] + 0.1 * random.normal(size=3000)
     grouped, plain = (BoostRegressor(n_estimators=20).fit(X, y, groups=groups) for groups in (customer, None))
     assert grouped.feature_importances_[0] == 0 < plain.feature_importances_[0]
+
+
+def test_levels_that_span_two_groups_are_all_learnt():
+    group = np.arange(800) // 25
+    X, y = pd.DataFrame({"region": named(group // 2)}), np.sin(group // 2)
+    for seed in range(4):
+        assert BoostRegressor(n_estimators=60, random_state=seed).fit(X, y, groups=group).score(X, y) > 0.999
+
+
+def test_onnx_holds_a_feature_with_both_sets_and_thresholds(tmp_path):
+    levels = list("abcdefgh")
+    code = np.random.default_rng(0).integers(8, size=600)
+    X = pd.DataFrame({"grade": pd.Categorical.from_codes(code, levels, ordered=True)})
+    model = BoostRegressor(n_estimators=20, max_depth=2).fit(X, code + 3.0 * (code % 2)).model_
+    model.export(tmp_path / "model.onnx", "onnx")
+    assert len(model.features) == 1
+    assert 0 < np.count_nonzero(model.forest.n_words) < np.count_nonzero(model.forest.feature >= 0)
+    cells = np.array([*levels, "unseen", ""], object)
+    [theirs] = onnxruntime.InferenceSession(str(tmp_path / "model.onnx")).run(None, {"grade": cells[:, None]})
+    assert theirs[:, 0] == pytest.approx(model.predict({"grade": [*cells[:-1], None]}), abs=1e-5)

@@ -72,22 +72,22 @@ class Evidence(NamedTuple):
 
 
 class CategoryEncoder:
-    """Learns from some rows' `parts`, and their derivatives at the start of boosting, of shape (outputs, rows).
+    """Learns from some rows' `parts`, `groups` and derivatives at the start of boosting, of shape (outputs, rows).
 
-    The training matrix has every row's part in its `part_column`. If it `has_groups`, each lies within one part.
+    The training matrix has every row's part in its `part_column`.
     """
 
     def __init__(
         self,
         parts: Array,
         part_column: int,
-        has_groups: bool,
+        groups: Array | None,
         derivatives: tuple[Array, Array],
         max_bin: int,
         communicator: Communicator,
     ) -> None:
         self.parts, self.part_column, self.communicator = parts, part_column, communicator
-        self.has_groups = has_groups
+        self.groups = groups
         self.set_levels = min(max_bin, SET_LEVELS)  # so that each has a bin of its own
         self.derivatives = summable(np.array(derivatives, np.float64), communicator)
         self.noise = self._noise(self.derivatives)
@@ -99,8 +99,7 @@ class CategoryEncoder:
             return []
         counts, pooled, frequency = tally.counts.sum(axis=1), tally.pooled, tally.frequency
         n_levels = int(np.count_nonzero(counts))
-        # A level within one group, as a customer's id is, could only be learnt by heart. Its rows are in one part.
-        is_private = self.has_groups & (tally.counts.max(axis=1) == counts) & (counts < FREQUENT_ROWS)
+        is_private = self._lies_in_one_group(codes, levels.n_codes) & (counts < FREQUENT_ROWS)
         encodings = self._identities(levels, frequency * ~is_private, n_levels, evidence.of_levels > CONCLUSIVE)
         if n_levels <= min(FEW_LEVELS, self.set_levels):
             return encodings
@@ -111,6 +110,15 @@ class CategoryEncoder:
         if evidence.of_frequency > SIGNIFICANT:
             encodings.append(Encoding.of(levels.lookups(frequency[None])))
         return encodings
+
+    def _lies_in_one_group(self, codes: Array, n_codes: int) -> Array | bool:
+        """Such a level, as a customer's id is, could only be learnt by heart."""
+        if self.groups is None:
+            return False
+        any_group = np.full(n_codes, -1)
+        any_group[codes] = self.groups
+        is_elsewhere = self.groups != self.communicator.max(any_group)[codes]
+        return self.communicator.sum(np.bincount(codes[is_elsewhere], minlength=n_codes)) == 0
 
     def _identities(self, levels: LevelColumn, frequency: Array, n_levels: int, is_proven: bool) -> list[Encoding]:
         """Features that number the most frequent levels, and are missing for the others."""

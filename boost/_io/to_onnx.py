@@ -69,7 +69,7 @@ def write(model: ModelParts) -> bytes:
         ]
         inputs = [helper.make_tensor_value_info(*pair, [None, 1]) for pair in zip(schema.names, elements, strict=True)]
     raw = graph.add(
-        "Cast", _trees(graph, model, _features(graph, model, inputs[0].name, on_sets)), to=TensorProto.DOUBLE
+        "Cast", _trees(graph, model, _features(graph, model, inputs[0].name, on_sets), on_sets), to=TensorProto.DOUBLE
     )
     outputs = _outputs(graph, model, graph.add("Add", raw, model.intercept), {value.name for value in inputs})
     document = helper.make_model(
@@ -88,12 +88,14 @@ def _is_text(column_type: Any) -> bool:
 
 
 def _features(graph: Graph, model: ModelParts, first_input: str, on_sets: Array) -> str:
+    """All the features, and then those `on_sets` once more, with NO_LEVEL for NaN."""
     schema, features = model.schema, model.features
     # Several features share a column's value, and its codes.
     value_of = cache(lambda column: schema.name(column) if schema.names else graph.add("Gather", "X", [column], axis=1))
     codes_of = cache(lambda column, of: _codes(graph, of, value_of(column), schema.name(column), schema.names is None))
     parts = []
-    for feature, column in enumerate(features.sources.tolist()):
+    for place, feature in enumerate([*range(len(features)), *on_sets]):
+        column = int(features.sources[feature])
         column_type, name, operation = schema.type_of(column), schema.name(column), features.operation[feature]
         is_readable = column_type.is_plain or isinstance(column_type, Category)
         if operation not in (Operation.COPY, Operation.LOOKUP, Operation.MATCH) or not is_readable:
@@ -105,7 +107,7 @@ def _features(graph: Graph, model: ModelParts, first_input: str, on_sets: Array)
             continue
         category = features.category(feature, column_type)
         table = _table(features.table(feature), category, name)
-        table = np.where(np.isnan(table), NO_LEVEL, table) if feature in on_sets else table
+        table = table if place < len(features) else np.nan_to_num(table, nan=NO_LEVEL)
         parts.append(graph.add("Gather", table, codes_of(column, category)))
     if not parts:
         rows = graph.add("Concat", graph.add("Shape", first_input, end=1), [1], axis=0)
@@ -141,9 +143,9 @@ def _codes(graph: Graph, column_type: Category, value: str, name: str, in_matrix
     return graph.add("Where", graph.add("Equal", value, value), codes_of, np.int64(MISSING))
 
 
-def _trees(graph: Graph, model: ModelParts, features: str) -> str:
+def _trees(graph: Graph, model: ModelParts, features: str, on_sets: Array) -> str:
     forest = model.forest
-    nodes, number = _nodes(model)
+    nodes, number = _nodes(model, on_sets)
     owner, output = forest.value_owners()
     return graph.add(
         "TreeEnsembleRegressor",
@@ -159,7 +161,7 @@ def _trees(graph: Graph, model: ModelParts, features: str) -> str:
     )
 
 
-def _nodes(model: ModelParts) -> tuple[dict[str, Array], Array]:
+def _nodes(model: ModelParts, on_sets: Array) -> tuple[dict[str, Array], Array]:
     """ONNX's attributes, and the number that each of the forest's nodes has in its tree there.
 
     A split on a set becomes a chain of tests of equality, which lead to one child if any holds.
@@ -174,7 +176,9 @@ def _nodes(model: ModelParts) -> tuple[dict[str, Array], Array]:
     nodes = {
         "treeids": forest.tree_of_node,
         "modes": np.where(is_leaf, "LEAF", np.where(forest.n_words, "BRANCH_EQ", "BRANCH_LEQ")),
-        "featureids": forest.feature.clip(0),
+        "featureids": np.where(
+            forest.n_words, len(model.features) + on_sets.searchsorted(forest.feature), forest.feature.clip(0)
+        ),
         "values": forest.threshold,
         "truenodeids": number[left],
         "falsenodeids": number[left + ~is_leaf],

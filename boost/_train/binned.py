@@ -129,8 +129,8 @@ def _encode_levels(
     matrix, chosen = columns.matrix, slice(None) if rows is None else rows
     assert not isinstance(matrix, SparseMatrix)
     parts, at_start = matrix.column(columns.part_column)[chosen], (derivatives.gradient, derivatives.hessian)
-    has_groups = context.target.group is not None
-    encoder = CategoryEncoder(parts, columns.part_column, has_groups, at_start, _max_bin(context), context.communicator)
+    groups = None if context.target.group is None else context.target.group[chosen]
+    encoder = CategoryEncoder(parts, columns.part_column, groups, at_start, _max_bin(context), context.communicator)
     for levels in columns.levels:
         yield from encoder.encode(
             levels, matrix.column(levels.code_column)[chosen].astype(np.int32, order="C", copy=False)

@@ -30,7 +30,8 @@ cdef double HOP = 5, ADD = 1, LOOKUP = 1, SWEEP = 1.6, SET_TEST = 0.1 if simd.ha
 def can_sweep(forest):
     """Whether a Sweeper's compact nodes can hold the forest."""
     most_splits = np.bincount(forest.feature + 1)[1:].max(initial=0)
-    n_wide_sets = np.count_nonzero(forest.n_words >= SET_WORDS)
+    # A feature with one wide set needs bit lanes for all its sets.
+    n_wide_sets = np.isin(forest.feature[forest.n_words > 0], forest.feature[forest.n_words >= SET_WORDS]).sum()
     return (
         len(forest.values) < 2**31 and 0 < most_splits
         and 32 * int(forest.n_words.max()) * (n_wide_sets // SETS_PER_LANE + 1) < MAX_TABLE_BYTES
