@@ -10,7 +10,7 @@ import scipy.sparse
 from sklearn.metrics import log_loss
 from test_cluster_engine import ThreadEngine
 
-from boost import BoostClassifier, BoostRegressor, BoostSurvival, DataWarning
+from boost import BoostClassifier, BoostRegressor, BoostSurvival, DataWarning, Model
 from boost._distributed.communicator import LOCAL
 from boost._train.context import make_context
 from boost._train.distributed import fit_on_cluster
@@ -96,7 +96,7 @@ def test_an_evaluation_set_split_from_copied_rows_is_reported():
     [
         (lambda table: table, "customer"),
         (lambda table: table.sample(frac=0.6, random_state=0), "customer"),
-        (lambda table: table.assign(customer=table.customer.str[2:].astype(int)), "customer"),
+        (lambda table: table.assign(customer=table.customer.str.replace("-", "0000").astype(int)), "customer"),
         (lambda table: table.drop(columns="customer"), "x."),
     ],
     ids=["text", "shuffled", "integers", "no id"],
@@ -110,11 +110,43 @@ def test_a_customers_rows_are_kept_together(form, named):
     assert model.cv_score_ > 0.5
 
 
-def test_an_id_is_no_feature_unless_cv_is_set(mode):
-    with pytest.warns(DataWarning, match="left out 'customer'"):
-        assert BoostClassifier(**mode).fit(customers(), "y").feature_importances_[-1] == 0
+def test_only_the_last_tree_knows_the_ids_unless_cv_is_set(mode):
+    with pytest.warns(DataWarning, match="'customer'"):
+        model = BoostClassifier(**mode).fit(customers(), "y")
+    nodes = pd.DataFrame(model.model_.nodes())
+    assert set(nodes.tree[nodes.feature == "customer"]) == {nodes.tree.max()}
+    assert log_loss(customers().y, model.predict_proba(customers())) < 0.1
     assert groups_found(customers(), "y", cv=3, **mode) is None
     assert BoostClassifier(n_estimators=30, cv=3).fit(customers(), "y").cv_score_ < 0.2
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "absolute_error", "gamma", "log_loss"])
+def test_a_price_list_is_learnt_though_its_products_look_like_ids(loss, mode):
+    random = np.random.default_rng(0)
+    product, price = np.sort(random.integers(60, size=1500)), random.lognormal(3, 0.5, 60)
+    X = pd.DataFrame({"product": [f"p{number}" for number in product], "quantity": random.integers(1, 9, 1500)})
+    estimator, y = (BoostClassifier, np.digitize(price, [15, 25])) if loss == "log_loss" else (BoostRegressor, price)
+    with pytest.warns(DataWarning, match="'product'"):
+        model = estimator(loss=loss, **mode).fit(X, y[product])
+    assert model.score(X, y[product]) > 0.98
+    saved, explanation = Model.from_bytes(model.model_.to_bytes()), model.explain(X[:50])
+    assert explanation.values.sum(axis=1) + explanation.base_values == pytest.approx(saved.predict_raw(X[:50]))
+    last_tree = saved.apply(X[:1].assign(product="new"))[0, -1]
+    assert saved.forest.cover[saved.forest.tree_start[-2] + last_tree] == 0
+
+
+def test_a_few_wrong_labels_do_not_hide_the_customers():
+    table = customers()
+    table.loc[::50, "y"] ^= True
+    assert groups_found(table, "y", n_estimators=30) is not None
+
+
+@pytest.mark.parametrize("container", [np.asarray, scipy.sparse.csr_array])
+def test_copies_are_found_beside_a_row_number(container):
+    X, y = two_classes(700)
+    rows = np.tile(np.arange(700), 3)
+    group = groups_found(container(np.c_[np.round(10 * X[rows]), np.arange(2100)]), y[rows])
+    assert np.array_equal(group[:700], group[1400:])
 
 
 def test_ids_that_last_through_the_time_are_only_reported():

@@ -205,3 +205,13 @@ def test_onnx_holds_a_feature_with_both_sets_and_thresholds(tmp_path):
     cells = np.array([*levels, "unseen", ""], object)
     [theirs] = onnxruntime.InferenceSession(str(tmp_path / "model.onnx")).run(None, {"grade": cells[:, None]})
     assert theirs[:, 0] == pytest.approx(model.predict({"grade": [*cells[:-1], None]}), abs=1e-5)
+
+
+def test_a_category_is_learnt_from_twenty_rows():
+    errors = []
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        level, x = np.arange(200) % 3, random.normal(size=200)
+        X, truth = pd.DataFrame({"level": named(level), "x": x}), np.array([-2, 2, 0])[level] + x
+        errors.append(rmse(BoostRegressor(n_estimators=100).fit(X[:20], truth[:20]).predict(X), truth))
+    assert np.mean(errors) < 0.65

@@ -201,3 +201,12 @@ def test_checkpoints_of_a_long_fit_write_in_proportion_to_its_rounds(tmp_path):
     assert saved[-1] == 3000
     assert np.all(np.diff(saved) <= 10 + np.array(saved[1:]) / 20)
     assert sum(saved) < 25 * 3000
+
+
+@pytest.mark.parametrize("loss", ["aft", "cox"])
+def test_survival_is_right_for_times_in_whole_months(loss):
+    random = np.random.default_rng(0)
+    X, left, last_seen = random.normal(size=(4000, 2)), random.geometric(0.3, 4000), random.integers(1, 13, 4000)
+    model = BoostSurvival(loss=loss, n_estimators=10).fit(X, np.minimum(left, last_seen), event=left <= last_seen)
+    months = np.array([1, 2, 3, 6])
+    assert model.predict_survival(X, months).mean(axis=0) == pytest.approx(0.7**months, abs=0.025)

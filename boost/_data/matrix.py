@@ -50,6 +50,9 @@ class SparseMatrix:
     def __init__(self, entries: Any, absent: float = 0.0) -> None:
         self.entries, self.absent, self.n_rows = entries, absent, entries.shape[0]
 
+    def column(self, position: int) -> Array:
+        return self.entries[:, [position]].toarray()[:, 0]
+
     def occupied_columns(self) -> Indices:
         """Those that have an entry, found in time that follows the entries."""
         entries = self.entries

@@ -37,26 +37,30 @@ def find_level_columns(
     found: list[LevelColumn] = []
     added: list[Array] = []
     for column, column_type in types.items():
-        if isinstance(column_type, Category):
-            found.append(LevelColumn(column, column, FIRST_LEVEL + len(column_type.levels)))
-        elif isinstance(column_type, Number) and column_type.may_be_codes:
-            numbers, codes = _as_levels(matrix.column(column), communicator)
-            if len(numbers) > FEW_LEVELS:
-                found.append(LevelColumn(column, n_columns + len(added), FIRST_LEVEL + len(numbers), numbers))
+        if isinstance(column_type, Category) or (isinstance(column_type, Number) and column_type.may_be_codes):
+            levels, codes = level_column(column, column_type, matrix.column(column), communicator)
+            if levels.numbers is None:
+                found.append(levels)
+            elif len(levels.numbers) > FEW_LEVELS:
+                found.append(levels._replace(code_column=n_columns + len(added)))
                 added.append(codes)
     return found, added
 
 
-def rank_feature(column: int, category: Category) -> FeatureMap:
-    """An ordered category's place in its order."""
-    return FeatureMap.lookups([column], np.r_[np.full(FIRST_LEVEL, np.nan), : len(category.levels)][None])
-
-
-def _as_levels(values: Array, communicator: Communicator) -> tuple[Floats, Array]:
-    """The numbers that repeat among all workers' rows, and each row's code."""
+def level_column(
+    column: int, column_type: ColumnType, values: Array, communicator: Communicator
+) -> tuple[LevelColumn, Array]:
+    """With each row's code. The levels of numbers are those that repeat among all workers' rows."""
+    if isinstance(column_type, Category):
+        return LevelColumn(column, column, FIRST_LEVEL + len(column_type.levels)), values.astype(np.int32, copy=False)
     own, own_counts = np.unique(values[~np.isnan(values)], return_counts=True)
     numbers, place = np.unique(communicator.concatenate(own), return_inverse=True)
     numbers = numbers[np.bincount(place, communicator.concatenate(own_counts)) >= MIN_LEVEL_ROWS].astype(np.float64)
     code_of = FeatureMap.matches(0, numbers, np.arange(FIRST_LEVEL + len(numbers), dtype=float)[None])
     [codes] = code_of.values(DenseMatrix([values]), np.array([0]))
-    return numbers, codes.astype(np.int32)
+    return LevelColumn(column, column, FIRST_LEVEL + len(numbers), numbers), codes.astype(np.int32)
+
+
+def rank_feature(column: int, category: Category) -> FeatureMap:
+    """An ordered category's place in its order."""
+    return FeatureMap.lookups([column], np.r_[np.full(FIRST_LEVEL, np.nan), : len(category.levels)][None])

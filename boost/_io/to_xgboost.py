@@ -26,8 +26,8 @@ def write(model: ModelParts) -> bytes:
     for column, operation in zip(columns.tolist(), model.features.operation, strict=True):
         if operation == Operation.MATCH:
             raise ValueError(
-                f"XGBoost's format cannot hold column {schema.name(column)!r}, whose digits were text and were learnt "
-                "as codes; train on it as numbers, or export to ONNX"
+                f"XGBoost's format cannot hold column {schema.name(column)!r}, whose digits were learnt as codes "
+                "or ids; export to ONNX, or train on it as numbers with cv set"
             )
         if operation or not schema.type_of(column).is_plain:
             raise ValueError(

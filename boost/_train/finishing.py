@@ -17,6 +17,7 @@ from boost._model.response import Response
 from boost._train.binned import BinnedDataset
 from boost._train.calibration import Calibrator
 from boost._train.context import FitContext
+from boost._train.entity_effects import has_entity_effects, with_entity_effects
 from boost._train.schemas import with_empty, with_profile
 from boost._train.stopping import OutputStopping
 from boost._train.trainer import Trainer
@@ -44,8 +45,11 @@ class Finisher:
         self._scores: Floats | None = None
         self._n_scored = 0
 
-    def finish(self) -> Finished:
-        """Average the boosters up to their best round, set the level and the spread, and add any `init_model`."""
+    def finish(self, is_checkpoint: bool = False) -> Finished:
+        """Average the boosters up to their best round, set the level and the spread, and add any `init_model`.
+
+        A checkpoint gets no entity effects, which would leave a fit that goes on from it nothing to learn.
+        """
         context, boosters = self.context, self.trainer.in_model
         if isinstance(self.trainer.stopping, OutputStopping):  # whose forest also gains trees of earlier rounds
             self._scores, self._n_scored = None, 0
@@ -59,8 +63,11 @@ class Finisher:
             arguments=context.data.remembered_arguments,
             complete_columns=self.complete_columns,
         )
-        model, held_out_scores = self._adjusted(model)
-        return Finished(_continued(context.start, model).pruned(), held_out_scores)
+        adjusted, held_out_scores = self._adjusted(model)
+        if has_entity_effects(context) and not is_checkpoint:
+            scores = self._training_scores(model) + (adjusted.intercept - model.intercept)[:, None]
+            adjusted = with_entity_effects(context, adjusted, scores)
+        return Finished(_continued(context.start, adjusted).pruned(), held_out_scores)
 
     def _adjusted(self, model: Model) -> Finished:
         context, trainer, loss = self.context, self.trainer, self.context.loss

@@ -74,7 +74,7 @@ def fit(
             trainer = Trainer(context, plan, metrics)
             finisher = Finisher(context, trainer)
             callbacks = bound_callbacks(
-                params.callbacks, context.n_rows, params.n_estimators, lambda: finisher.finish().model
+                params.callbacks, context.n_rows, params.n_estimators, lambda: finisher.finish(is_checkpoint=True).model
             )
             trainer.train([finisher.calibrator.keep_up, progress, *callbacks], deadline)
         model, held_out_scores = finisher.finish()

@@ -29,6 +29,7 @@ from boost.losses._spread import HasSpread, Spread
 MIN_SCALE_SHARE = 1 / 3
 # The logistic and extreme laws have tails without curvature, from which a Newton step would overshoot without bound.
 MAX_STEP_IN_SCALES = 3
+MIN_TIED_EVENTS, TIED_SHARE = 10, 0.05
 # The most steps that a Cox model's baseline hazard is saved with.
 MAX_HAZARD_STEPS = 500
 
@@ -47,6 +48,7 @@ class AFT(HasSpread, LogLikelihood, name="aft"):
     tasks = ("survival",)
     link = "log"
     _scale = 1.0
+    _tick = 0.0
 
     def __post_init__(self) -> None:
         require_setting(self._law in LAWS, self, "distribution", f"one of {', '.join(map(repr, LAWS))}")
@@ -67,6 +69,7 @@ class AFT(HasSpread, LogLikelihood, name="aft"):
     def bind(self, target: Target, rows: Aggregator) -> None:
         if not self.can_learn_from(target, rows):
             raise DataError("and event must hold at least one event and one positive time", argument="y")
+        self._tick = _coarse_tick(target, rows)
         self._scale = self.scale or self._fit(target, rows, np.zeros(len(target)))[1]
 
     def can_learn_from(self, target: Target, rows: Aggregator) -> bool:
@@ -86,7 +89,7 @@ class AFT(HasSpread, LogLikelihood, name="aft"):
         return value, settled
 
     def intercept(self, target: Target, rows: Aggregator) -> Floats:
-        times, base = _log_times(target, rows), target.offsets[0]
+        times, base = self._log_times(target, rows), target.offsets[0]
         centre = rows.mean(times.lower - base)
 
         def slope(shift: Floats) -> Floats:
@@ -96,7 +99,7 @@ class AFT(HasSpread, LogLikelihood, name="aft"):
         return centre + find_roots(slope, 1, tolerance=1e-6)
 
     def cell_differentiator(self, target: Target, rows: Aggregator, threads: int) -> Differentiate:
-        times = _log_times(target, rows)
+        times = self._log_times(target, rows)
 
         def differentiate(scores: Floats, out: Derivatives) -> None:
             _, gradient, hessian, _ = self._likelihood(times, scores[0])
@@ -108,7 +111,7 @@ class AFT(HasSpread, LogLikelihood, name="aft"):
         return differentiate
 
     def metric_sums(self, target: Target, rows: Aggregator) -> PartialSums:
-        times = _log_times(target, rows)
+        times = self._log_times(target, rows)
         return lambda scores: target.weighted_sums(self._likelihood(times, scores[0]).value)
 
     @property
@@ -119,7 +122,7 @@ class AFT(HasSpread, LogLikelihood, name="aft"):
         return 1e-6, 1e3
 
     def spread_slopes(self, target: Target, rows: Aggregator, scores: Floats) -> Callable[[Floats], Floats]:
-        times, law = _log_times(target, rows), LAWS[self._law]
+        times, law = self._log_times(target, rows), LAWS[self._law]
         return lambda spread: times.likelihood(law, scores[0], np.sqrt(spread.item())).by_log_scale[None] / 2
 
     def as_saved(self, spread: Floats | None) -> Spread:
@@ -136,6 +139,14 @@ class AFT(HasSpread, LogLikelihood, name="aft"):
         spec = super().spec(task)
         return replace(spec, settings=spec.settings | {"distribution": self._law})
 
+    def _log_times(self, target: Target, rows: Aggregator) -> LogTimes:
+        """On a coarse clock, an event happened at some time in the tick that ends at its own."""
+        lower, upper = target.y
+        first_time = rows.min(np.where(target.y > 0, target.y, np.inf))
+        return LogTimes(
+            np.array([np.where(lower == upper, np.maximum(lower - self._tick, 0), lower), upper]), first_time
+        )
+
     def _likelihood(self, times: LogTimes, raw: Floats) -> Likelihood:
         return times.likelihood(LAWS[self._law], raw, self._scale)
 
@@ -143,7 +154,7 @@ class AFT(HasSpread, LogLikelihood, name="aft"):
         """The least negative log-likelihood, and its scale, if the scores are the offset plus a line in `learnt`."""
         from scipy.optimize import minimize
 
-        times, learnt = _log_times(target, rows), learnt - rows.mean(learnt)
+        times, learnt = self._log_times(target, rows), learnt - rows.mean(learnt)
         centre, unit = _centre_and_spread(times.lower - target.offsets[0] - learnt, rows)
         start = target.offsets[0] + learnt + centre
         # Steps of like effect suit the optimiser, in any unit of time.
@@ -180,6 +191,18 @@ class RiskSets:
 
     def at_risk(self, risk: Floats) -> Floats:
         return np.bincount(self.n_passed, self.weight * risk, len(self.times) + 1)[:0:-1].cumsum()[::-1]
+
+    def hazard_steps(self, risk: Floats) -> Floats:
+        """Efron's estimate: events at one time leave the risk set in turn, as they would on a finer clock.
+
+        That is Breslow's where times are distinct. With whole months, Breslow's would put survival far too high.
+        """
+        rows = np.flatnonzero(self.event)
+        rows = rows[np.argsort(self.n_passed[rows], kind="stable")]
+        time = self.n_passed[rows] - 1
+        n_tied, leaving = np.bincount(time), np.bincount(time, (self.weight * risk)[rows])
+        share_gone = (np.arange(len(rows)) - np.searchsorted(time, time)) / n_tied[time]
+        return np.bincount(time, 1 / (self.at_risk(risk)[time] - share_gone * leaving[time])) * self.events / n_tied
 
     def so_far(self, per_time: Floats) -> Floats:
         return np.concatenate([[0], per_time.cumsum()])[self.n_passed]
@@ -230,9 +253,9 @@ class Cox(LogLikelihood, name="cox"):
         return lambda scores: target.weighted_sums(self._values(sets, scores[0]))
 
     def baseline_hazard(self, target: Target, scores: Floats) -> dict[str, Any]:
-        """Breslow's cumulative hazard at a score of 0, as a model saves it."""
+        """The cumulative hazard at a score of 0, as a model saves it."""
         sets = RiskSets(target.y, target.weights)
-        hazard = (sets.events / sets.at_risk(np.exp(scores[0]))).cumsum()
+        hazard = sets.hazard_steps(np.exp(scores[0])).cumsum()
         steps = np.arange(len(hazard))
         if len(steps) > MAX_HAZARD_STEPS:
             # Steps are kept evenly by the sum of two shares: of the events, most of which come while the hazard is
@@ -255,5 +278,9 @@ class Cox(LogLikelihood, name="cox"):
         return expected - sets.event, expected - sets.weight * risk**2 * sets.so_far(sets.events / at_risk**2)
 
 
-def _log_times(target: Target, rows: Aggregator) -> LogTimes:
-    return LogTimes(target.y, rows.min(np.where(target.y > 0, target.y, np.inf)))
+def _coarse_tick(target: Target, rows: Aggregator) -> float:
+    """The clock's tick if it is so long, as a month can be, that many events share the first; otherwise 0."""
+    lower, upper = target.y
+    first = rows.min(lower)
+    n_first, n_events = rows.sum(np.array([upper == first, np.isfinite(upper)], float))
+    return first if n_first >= max(MIN_TIED_EVENTS, TIED_SHARE * n_events) else 0.0

@@ -14,7 +14,7 @@ cdef class LevelRules:
     cdef readonly bint has_sets
     cdef public double sum_squares
     cdef uint8_t[::1] types
-    cdef double n_rows, noise, prior
+    cdef double n_rows, noise, prior, proof
     cdef Py_ssize_t n_trees
     cdef bint explores
 

@@ -12,8 +12,9 @@ cdef double PRIOR_ROWS = 10
 cdef double LUCK_PER_LEVEL = 0.8, FREE_LEVELS = 6
 # What is left of a gain that luck explains. It still wins if nothing else gains, as at the root of a balanced trial.
 cdef double LUCKY_SHARE = 0.01
-# A gain of so many times the noise, beyond luck, proves that a feature matters.
-cdef double PROOF = 25
+# A gain of so many times the noise, beyond luck, proves that a feature matters. No gain exceeds the noise times
+# the rows, so on a tiny table this share of that will do.
+cdef double PROOF = 25, PROVING_SHARE = 0.15
 # Two features that matter only together prove nothing until one is tried. So in the first trees, and in a share of
 # the later ones, unproven features compete like the others.
 cdef double EXPLORING_TREES = 8, EXPLORING_SHARE = 0.1
@@ -32,12 +33,13 @@ cdef class LevelRules:
 
     cdef void start_tree(self, uint64_t key, Sums total) noexcept nogil:
         self.noise, self.prior = self.sum_squares / total.hessian, PRIOR_ROWS * total.hessian / self.n_rows
+        self.proof = self.noise * min(PROOF, PROVING_SHARE * self.n_rows)
         self.explores = self.n_trees < EXPLORING_TREES or uniform(~key, 0) < EXPLORING_SHARE
 
     cdef double credited(self, int feature, int n_levels, double gain) noexcept nogil:
         """Never more than the gain, and never less for a higher gain."""
         cdef double earned = gain - self.noise * LUCK_PER_LEVEL * max(0.0, n_levels - FREE_LEVELS)
-        if self.types[feature] == UNPROVEN and not self.explores and earned < PROOF * self.noise:
+        if self.types[feature] == UNPROVEN and not self.explores and earned < self.proof:
             earned = 0
         return max(earned, LUCKY_SHARE * gain)
 
@@ -46,5 +48,5 @@ cdef class LevelRules:
         cdef int node
         self.n_trees += 1
         for node in range(n_nodes):
-            if nodes[node].on_set and nodes[node].gain >= PROOF * self.noise:
+            if nodes[node].on_set and nodes[node].gain >= self.proof:
                 self.types[nodes[node].feature] = UNORDERED

@@ -26,6 +26,8 @@ MIN_COPIED = 10
 FAVOURED_RATIO, MIN_ROW_SHARE = 1.5, 0.05
 # Of the distinct rows, a bootstrap sample repeats 42%; tables that have copies by nature repeat up to 20%.
 RESAMPLED_SHARE = 0.3
+# Of all rows, those tables have up to 30% that repeat an earlier one.
+REPEATED_ROW_SHARE = 0.4
 # An oversampled class repeats this share of its distinct rows, and so many times the share of some other class.
 OVERSAMPLED_SHARE, OVERSAMPLED_RATIO = 0.2, 4
 # How many others a row may equal by chance: where the counts betray copying, and where they are only high.
@@ -34,13 +36,13 @@ MAX_CHANCE_IF_COUNTED, MAX_CHANCE_IF_RESAMPLED = 0.5, 0.01
 MEASURED_VALUES = 100
 
 
-def find_copies(sample: RowSample) -> Array | None:
-    """If rows were copied, a key for each of this worker's that is equal where the columns are."""
+def find_copies(sample: RowSample, ignored: list[int]) -> Array | None:
+    """If rows were copied, a key for each of this worker's that is equal where all but the `ignored` columns are."""
     target, communicator = sample.target, sample.communicator
     stride = np.uint64(1 + sample.n_rows // MAX_ROWS)
     target_keys = row_keys(DenseMatrix(list(target.y)), range(len(target.y))) * np.uint64(3)  # unlike X's columns
     classes = target.class_numbers.astype(np.uint64) if target.task in ("binary", "multiclass") else np.uint64(0)
-    for keys in _ever_more_columns(sample):
+    for keys in _ever_more_columns(sample, ignored):
         # With its class in the low bits, sorting a key is enough to count each class's copies.
         whole = (keys + target_keys) & ~CLASS_BITS | classes
         seen = np.sort(
@@ -57,18 +59,18 @@ def find_copies(sample: RowSample) -> Array | None:
         return None
     if _has_favoured_count(counts) or _has_oversampled_class(counts, (seen[first] & CLASS_BITS).astype(np.intp)):
         most_chance = MAX_CHANCE_IF_COUNTED
-    elif np.mean(counts > 1) > RESAMPLED_SHARE:
+    elif np.mean(counts > 1) > RESAMPLED_SHARE or 1 - len(counts) / len(seen) > REPEATED_ROW_SHARE:
         most_chance = MAX_CHANCE_IF_RESAMPLED
     else:
         return None
-    return keys if len(counts) * int(stride) * _chance_of_equality(sample) < most_chance else None
+    return keys if len(counts) * int(stride) * _chance_of_equality(sample, ignored) < most_chance else None
 
 
-def _ever_more_columns(sample: RowSample) -> Iterator[Array]:
+def _ever_more_columns(sample: RowSample, ignored: list[int]) -> Iterator[Array]:
     """The rows' keys, in the end from all columns. In most tables the first few tell every row from the others."""
     matrix, n_columns = sample.matrix, sample.schema.n_columns
     if isinstance(matrix, SparseMatrix):
-        yield row_keys(matrix, ())
+        yield row_keys(matrix, ()) - sum(value_keys(matrix.column(column), column) for column in ignored)
     elif isinstance(matrix, StreamedMatrix):
         held = (value_keys(matrix.column(column), column) for column in sample.schema.types)
         yield sum(held, np.zeros(matrix.n_rows, np.uint64))
@@ -77,9 +79,10 @@ def _ever_more_columns(sample: RowSample) -> Iterator[Array]:
         few = np.sort(sample.values(sample.columns, FEW_ROWS), axis=1)
         most_varied = np.array(sample.columns)[np.argsort(-np.sum(few[:, 1:] > few[:, :-1], axis=1), kind="stable")]
         columns = [*most_varied.tolist(), *np.delete(np.arange(n_columns), most_varied).tolist()]
+        columns = [column for column in columns if column not in ignored]
         keys, start = np.zeros(matrix.n_rows, np.uint64), 0
-        while start < n_columns:
-            end = min(n_columns, max(FIRST_COLUMNS, GROWTH * start))
+        while start < len(columns):
+            end = min(len(columns), max(FIRST_COLUMNS, GROWTH * start))
             keys, start = keys + row_keys(matrix, columns[start:end]), end
             yield keys
 
@@ -106,10 +109,10 @@ def _has_oversampled_class(counts: Indices, classes: Indices) -> bool:
     return len(shares) > 1 and bool(is_oversampled.any())
 
 
-def _chance_of_equality(sample: RowSample) -> float:
+def _chance_of_equality(sample: RowSample, ignored: list[int]) -> float:
     """That two rows would be equal, if the columns were independent."""
     chance = 1.0
-    for column in sample.values(sample.columns, FEW_ROWS):
+    for column in sample.values([column for column in sample.columns if column not in ignored], FEW_ROWS):
         values, counts = np.unique(column, return_counts=True)
         if len(values) >= MEASURED_VALUES and np.any(np.floor(values) < values):
             return 0.0

@@ -14,8 +14,9 @@ from boost._utils.typing import Array, Floats, Indices
 
 MIN_ENTITIES = 20
 MAX_CANDIDATES = 32
-# By chance alone, the target must have changed within at least so many of the entities; and it may in this share.
-MIN_CHANCE_CHANGES, MAX_CHANGED_SHARE = 8, 0.02
+# By chance alone, the target must have changed within at least so many of the entities. From one of an entity's rows
+# to the next it may change this share as often as by chance, since some labels are always wrong.
+MIN_CHANCE_CHANGES, MAX_CHANGED_SHARE = 8, 0.1
 # The other rows of its entity that a row has on average, counting two at most.
 MIN_PARTNERS = 0.5
 # Neighbouring ids have targets at least this share as far apart as any two rows have.
@@ -84,7 +85,7 @@ def _candidates(sample: RowSample, is_thorough: bool) -> list[int]:
     values = np.take_along_axis(values, order, axis=1)
     is_tie, n_values = values[:, 1:] == values[:, :-1], 1 + (values[:, 1:] > values[:, :-1]).sum(axis=1)
     n_changes = (is_tie & (np.diff(sample.labels[order], axis=1) != 0)).sum(axis=1)
-    is_possible = (n_values >= MIN_ENTITIES) & (n_changes <= 2 + MAX_CHANGED_SHARE * n_values)
+    is_possible = (n_values >= MIN_ENTITIES) & (n_changes <= 2 + MAX_CHANGED_SHARE * is_tie.sum(axis=1))
     is_number = np.array([not _is_category(sample, column) for column in columns])
     best_first = np.lexsort([-n_values, has_fractions, is_number])
     return list(columns[best_first[is_possible[best_first]]][:MAX_CANDIDATES].tolist())
@@ -110,12 +111,12 @@ def _is_repeated(values: Floats, sample: RowSample) -> bool:
 def _has_one_target_each(entities: _Entities, sample: RowSample) -> bool:
     is_tie, labels = entities.is_tie, sample.labels
     n_repeated = np.count_nonzero(np.bincount(entities.number) > 1)
-    chance_changes = n_repeated * (1 - ((np.bincount(labels) / sample.size) ** 2).sum())
+    chance = 1 - ((np.bincount(labels) / sample.size) ** 2).sum()
     changes = np.count_nonzero(is_tie & (np.diff(labels[entities.rows]) != 0))
     return bool(
         n_repeated >= MIN_ENTITIES
-        and chance_changes >= MIN_CHANCE_CHANGES
-        and changes <= MAX_CHANGED_SHARE * chance_changes
+        and chance * n_repeated >= MIN_CHANCE_CHANGES
+        and changes <= MAX_CHANGED_SHARE * chance * np.count_nonzero(is_tie)
     )
 
 

@@ -5,19 +5,20 @@ from typing import NamedTuple
 import numpy as np
 
 from boost._data.columns.types import FIRST_LEVEL, Category, ColumnType, Number
-from boost._data.matrix import Matrix, SparseMatrix, StreamedMatrix
+from boost._data.matrix import Matrix, StreamedMatrix
 from boost._data.target import Target
 from boost._distributed.communicator import Communicator
 from boost._features.target_encoding import FREQUENT_ROWS
 from boost._train.audit.copies import find_copies
 from boost._train.audit.entities import find_entity_columns
 from boost._train.audit.keys import groups_of, row_keys, value_keys
-from boost._train.audit.sample import RowSample
+from boost._train.audit.sample import FEW_ROWS, RowSample
 from boost._train.folds import HELD_OUT_SHARE, max_by_group
 from boost._utils.typing import Array, Indices
 
 # Of an evaluation set's rows.
 MISLEADING_SHARE = 0.05
+MAX_SERIAL_SPREAD = 10
 
 
 class Grouping(NamedTuple):
@@ -26,12 +27,14 @@ class Grouping(NamedTuple):
     Attributes:
         is_found: Whether the groups were found in the columns, rather than given.
         id_columns: The columns that name entities, whose levels no feature is made from.
+        entity_column: The one whose values are the groups, if it holds ids rather than measurements.
         warnings: What the user is to be told.
     """
 
     group: Indices | None = None
     is_found: bool = False
     id_columns: tuple[int, ...] = ()
+    entity_column: int | None = None
     warnings: tuple[str, ...] = ()
 
 
@@ -54,10 +57,21 @@ def choose_grouping(
         return grouping
     if not has_effect and isinstance(sample.matrix, StreamedMatrix):
         return grouping  # a warning alone is not worth a pass
-    if (keys := find_copies(sample)) is None:
+    if (keys := find_copies(sample, _serial_columns(sample) if is_automatic else [])) is None:
         return grouping
     warnings = (*grouping.warnings, *_copies_among(stopping_rows, keys, sample))
     return Grouping(groups_of(keys, sample.n_rows) if has_effect else None, has_effect, warnings=warnings)
+
+
+def _serial_columns(sample: RowSample) -> list[int]:
+    """Row numbers and the like, in which even copies differ. A stream's are not known before its keys are made."""
+    if isinstance(sample.matrix, StreamedMatrix):
+        return []
+    values = np.sort(sample.values(sample.columns, FEW_ROWS), axis=1)
+    is_serial = np.all(values[:, 1:] > values[:, :-1], axis=1) & np.all(values == np.floor(values), axis=1)
+    # Amounts can be as distinct, but only if they are spread far wider than the rows.
+    is_serial &= values[:, -1] - values[:, 0] < MAX_SERIAL_SPREAD * sample.n_rows
+    return np.array(sample.columns)[is_serial].tolist()[: sample.schema.n_columns - 1]
 
 
 def _may_have_rare_levels(column_type: ColumnType, n_rows: int) -> bool:
@@ -85,7 +99,7 @@ def _by_entity(sample: RowSample, columns: list[int], is_automatic: bool) -> Gro
     schema, column = sample.schema, columns[0]
     name = schema.name(column)
     fault = (
-        f"rows that share a value of column {name!r} always share their target, as the rows of one customer or "
+        f"rows that share a value of column {name!r} share their target too, as the rows of one customer or "
         "patient would, and a model can learn them by heart"
     )
     reported = Grouping(warnings=(f"{fault}. If it is for new ones, pass their id as groups; if not, set cv",))
@@ -96,19 +110,18 @@ def _by_entity(sample: RowSample, columns: list[int], is_automatic: bool) -> Gro
     if _are_series(sample.target, group, sample.communicator):
         return reported  # the latest rows are of the same entities, and so may the next be
     id_columns = tuple(c for c in columns if c in schema.types)
-    names = [repr(schema.name(c)) for c in columns if isinstance(of := schema.type_of(c), Category) and not of.ordered]
-    left_out = f", and left out {', '.join(names)}" if names else ""
+    values = sample.matrix.column(column)
+    is_id = not sample.communicator.any(bool(np.any(np.floor(values) < values)))
     warning = (
-        f"{fault}. The fit has kept such rows together{left_out}. Pass their id as groups to confirm that the "
-        "model is for new ones, or set cv if it is for the same ones"
+        f"{fault}. The fit has kept such rows together, so that it is right for new ones too. Pass their id as groups "
+        "if the model is only for new ones, or set cv if it is for the same ones"
     )
-    return Grouping(group, True, id_columns, (warning,))
+    return Grouping(group, True, id_columns, column if is_id else None, (warning,))
 
 
 def _entity_keys(sample: RowSample, column: int) -> Array:
     """A row without an id is an entity of its own."""
-    matrix, ids = sample.matrix, sample.target.ids
-    values = matrix.entries[:, [column]].toarray()[:, 0] if isinstance(matrix, SparseMatrix) else matrix.column(column)
+    values, ids = sample.matrix.column(column), sample.target.ids
     is_alone = values < FIRST_LEVEL if isinstance(sample.schema.type_of(column), Category) else np.isnan(values)
     return np.where(is_alone, value_keys(np.arange(len(values)) if ids is None else ids), value_keys(values, column))
 
