@@ -6,6 +6,7 @@ import onnxruntime
 import pytest
 import xgboost
 from samples import CASES, fit_case, regression, shop
+from sklearn.datasets import load_diabetes
 
 import boost
 from boost import BoostRegressor
@@ -109,3 +110,11 @@ def test_xgboost_agrees_on_midpoints_in_the_precision_of_training(dtype, tmp_pat
     X = np.r_[grid, grid[:-1] / 2 + grid[1:] / 2][:, None]
     found = xgboost.Booster(model_file=tmp_path / "model.json").inplace_predict(X)
     np.testing.assert_allclose(found, model.predict(X), atol=1e-5)
+
+
+def test_xgboost_agrees_on_new_rows_that_lie_on_midpoints_but_for_rounding(tmp_path):
+    X, y = load_diabetes(return_X_y=True)  # evenly spaced values, rescaled
+    model = BoostRegressor(n_estimators=100).fit(X[:200], y[:200]).model_
+    model.export(tmp_path / "model.json")
+    found = xgboost.Booster(model_file=tmp_path / "model.json").inplace_predict(X[200:])
+    np.testing.assert_allclose(found, model.predict(X[200:]), atol=1e-2)

@@ -101,3 +101,17 @@ def test_more_than_two_billion_cells_take_memory_for_their_non_zeros_only():
     tracemalloc.stop()
     assert accuracy == 1
     assert peak < 60e6
+
+
+def test_columns_without_an_entry_cost_little(mode):
+    random = np.random.default_rng(0)
+    narrow = sparse.csr_array(random.normal(size=(300, 4)))
+    y, columns = narrow @ np.array([1, -2, 0, 3]), np.array([5, 900, 70_000, 2**24 - 1])
+    wide = sparse.csr_array((narrow.data, columns[narrow.indices], narrow.indptr), (300, 2**24))
+    tracemalloc.start()
+    model = BoostRegressor(**mode).fit(wide, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20 * 2**24  # some arrays with an entry for each column are reserved, and mostly never touched
+    assert model.score(wide, y) > 0.9
+    assert set(model.model_.features.sources) <= set(columns)
