@@ -20,9 +20,10 @@ MONTH = "|".join(sorted(MONTHS, key=len, reverse=True))
 WEEKDAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?"
 ORDINAL = "(?:st|nd|rd|th)?"
 HALF_DAY = r"(?P<half>[ap])\.?m\.?"
-# An abbreviation such as CST names several zones, so such a time is read off its own clock.
-ZONE = r"(?P<zone>Z|UTC|GMT|(?:UTC|GMT)?(?P<sign>[+-])(?P<zone_hours>99):?(?P<zone_minutes>99)?)|(?-i:[A-Z]{2,3}T)"
+# An abbreviation such as CST names several zones, so such a time is read off its own clock. BST takes turns with GMT.
+ZONE = r"(?P<zone>Z|UTC|GMT|BST|(?:UTC|GMT)?(?P<sign>[+-])(?P<zone_hours>99):?(?P<zone_minutes>99)?)|(?-i:[A-Z]{2,3}T)"
 CLOCK = rf"(?P<hour>9{{1,3}}):(?P<minute>99)(?::(?P<second>99)(?:[.,](?P<fraction>9{{1,6}})9*)?)?(?:\s?{HALF_DAY})?"
+DURATION = rf"(?:(?P<days>9{{1,6}}) days?,? )?{CLOCK}"
 TIME = rf"(?:T|,?\s+(?:at )?){CLOCK}(?:\s?(?:{ZONE}))?"
 # These match shapes. A field that another follows at once, as in %Y%m%d, has all its digits.
 DIRECTIVES = {
@@ -44,7 +45,7 @@ SYNONYMS = str.maketrans("BAIZ", "baHz")
 TRAILING_TIME = re.compile(r"(?:^|[ T])%[HI]:%M(?::%S(?:\.%f)?)?(?: ?%p)?(?: ?%[zZ])?$")
 # The fields that are digits, each with its value where a text lacks it.
 DEFAULTS: dict[str, Any] = {"year": 1970, "month": 1, "day": 1, "short_year": None, "quarter": None} | dict.fromkeys(
-    ("hour", "minute", "second", "fraction", "zone_hours", "zone_minutes"), 0
+    ("days", "hour", "minute", "second", "fraction", "zone_hours", "zone_minutes"), 0
 )
 DEFAULT_FIRST_YEAR = 1969  # as in POSIX
 
@@ -100,13 +101,16 @@ class DateFormat:
                 seconds[positions], offset[positions] = np.where(is_valid, some.seconds, np.nan), some.offset
         return Moments(seconds, offset)
 
+    def fits(self, shape: str) -> bool:
+        return _layout(self.pattern, shape) is not None
+
     @functools.cached_property
     def has_date(self) -> bool:
         return bool(TRAILING_TIME.sub("", self.pattern))
 
     def _moments(self, layout: _Layout, fields: dict[str, Any]) -> tuple[Any, Moments]:
         """Whether the fields make a moment, and which. Each is a number, or an array of them."""
-        year, month, day, short_year, quarter, hour, minute, second, fraction, zone_hours, zone_minutes = (
+        year, month, day, short_year, quarter, days, hour, minute, second, fraction, zone_hours, zone_minutes = (
             fields.values()
         )
         if short_year is not None:
@@ -118,19 +122,24 @@ class DateFormat:
             is_valid, hour = is_valid & (hour <= 12), hour % 12 + 12 * layout.is_afternoon
         elif self.has_date:
             is_valid = is_valid & (hour < 24)
-        whole = _days_since_1970(year, month, day) * DAY + hour * 3600 + minute * 60 + second
+        whole = (_days_since_1970(year, month, day) + days) * DAY + hour * 3600 + minute * 60 + second
         offset = layout.zone_sign * (zone_hours * 3600 + zone_minutes * 60)
         return is_valid, Moments(whole + fraction / layout.fraction_scale, offset)
 
 
+def with_plain_spaces(shape: str) -> str:
+    return shape.replace("\u00a0", " ").replace("\u202f", " ").replace("\u2009", " ")
+
+
 @functools.lru_cache(4096)
 def _layout(pattern: str, shape: str) -> _Layout | None:
-    if len(shape) > MAX_LENGTH or (found := _regex(pattern).fullmatch(shape)) is None:
+    if len(shape) > MAX_LENGTH or (found := _regex(pattern).fullmatch(with_plain_spaces(shape))) is None:
         return None
     shown = {name: part.lower() for name, part in found.groupdict().items() if part}
     return _Layout(
         spans={name: found.span(name) for name in DEFAULTS if name in shown},
-        defaults=DEFAULTS | {"month": MONTHS[shown.get("month_name", "jan")]},
+        defaults=DEFAULTS
+        | {"month": MONTHS[shown.get("month_name", "jan")], "zone_hours": int(shown.get("zone") == "bst")},
         is_afternoon=shown["half"] == "p" if "half" in shown else None,
         zone_sign=np.nan if "zone" not in shown else -1 if shown.get("sign") == "-" else 1,
         fraction_scale=10 ** len(shown.get("fraction", "")),
@@ -140,7 +149,7 @@ def _layout(pattern: str, shape: str) -> _Layout | None:
 @functools.lru_cache(256)
 def _regex(pattern: str) -> re.Pattern[str]:
     date = TRAILING_TIME.sub("", pattern)
-    time = "" if re.search("%[HI]", date) else f"(?:{TIME})?" if date else CLOCK
+    time = "" if re.search("%[HI]", date) else f"(?:{TIME})?" if date else DURATION
     try:
         return re.compile(rf"\s*{re.sub('%-?(.)(?=(%[YymdHM])?)|.', _translate, date)}{time}\s*", re.I | re.A)
     except (KeyError, re.error):

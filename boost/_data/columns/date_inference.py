@@ -12,13 +12,14 @@ import numpy as np
 from boost._data.columns import clock
 from boost._data.columns.base import ColumnType
 from boost._data.columns.date_format import (
-    CLOCK,
+    DURATION,
     MONTH,
     ORDINAL,
     TIME,
     WEEKDAY,
     DateFormat,
     Moments,
+    with_plain_spaces,
 )
 from boost._data.columns.findings import MIN_DISTINCT, MOSTLY, Finding, allowed_strays, is_blank, is_marker, stray_doubt
 from boost._data.columns.shapes import MAX_LENGTH, ShapedTexts
@@ -33,7 +34,7 @@ DATE = re.compile(
     rf"(?:{TIME})?\s*",
     re.I | re.A,
 )
-TIME_OF_DAY = re.compile(rf"\s*{CLOCK}\s*", re.I | re.A)
+TIME_OF_DAY = re.compile(rf"\s*{DURATION}\s*", re.I | re.A)
 # What the fields may stand for. Of readings that fit alike, the first is the usual one.
 ORDERS = {
     "nnY": ("dmY", "mdY"),
@@ -52,10 +53,19 @@ ORDERS = {
     "Yq": ("Yq",),
     "qY": ("qY",),
 }
+# Forms that are no date followed by a time, as those of DATE are. All have a year, and a point, a colon or a T.
+OTHER_PATTERNS = (
+    *("%Y%m%dT%H%M%S", "%Y%m%dT%H%M%S%z", "%Y%m%dT%H%M%S.%f%z"),
+    *("%a %b %d %H:%M:%S %Y", "%a %b %d %H:%M:%S %z %Y", "%d%b%Y:%H:%M:%S", "%d/%b/%Y:%H:%M:%S %z"),
+    *("%d.%m.%Y %H.%M", "%d.%m.%Y %H.%M.%S", "%d.%m.%Y.", "%d. %m. %Y.", "%Y.%m.%d.", "%Y. %m. %d."),
+)
+MAY_BE_OTHER = re.compile(r"9999(?:[.:]|T9| 99?\.)|:99 .*9999")
 # 1.2.10 is a version, 2020.1 a number, and Jan 16 a day without a year.
 NO_DATE = re.compile(r"\s*((?=.*\b9\b)99?[.-]99?[.-]99?|9+[. ]9+|9999-9|[a-z]+\.? +99?)\s*", re.I)
 # Texts such as 1/1000 and 1.2.7605 are dates only if most fall within these years.
 FIRST_YEAR, LAST_YEAR = 1600, 2200
+# Years of two digits that would mostly be later than this are a century earlier.
+LATEST_USUAL_YEAR = 2035
 
 
 class Reading(NamedTuple):
@@ -76,10 +86,13 @@ def patterns_of(shape: str) -> tuple[str, ...]:
     """The formats that a text of this shape could have, without their time."""
     if len(shape) > MAX_LENGTH or NO_DATE.fullmatch(shape):
         return ()
+    shape = with_plain_spaces(shape)
     if TIME_OF_DAY.fullmatch(shape):
         return ("",)
     if (found := DATE.fullmatch(shape)) is None:
-        return ()
+        return (
+            tuple(each for each in OTHER_PATTERNS if DateFormat(each).fits(shape)) if MAY_BE_OTHER.search(shape) else ()
+        )
     kinds = "".join(field.lastgroup or "" for field in FIELD.finditer(found["date"]))
     weekday = re.sub("[A-Za-z]+", "%a", found["weekday"] or "")
     template = FIELD.sub(lambda field: "Q%{}" if field["q"] else "%{}", re.sub(" +", " ", found["date"]))
@@ -139,8 +152,12 @@ def _is_iso(texts: ShapedTexts) -> Array:
 
 def _with_time(pattern: str, texts: ShapedTexts) -> DateFormat:
     """The format that also shows the parts of the time that any text has."""
+    if pattern in OTHER_PATTERNS:
+        return DateFormat(pattern)
     regex = DATE if pattern else TIME_OF_DAY
-    matches = filter(None, (regex.fullmatch(shape) for shape in texts.shapes if len(shape) <= MAX_LENGTH))
+    matches = filter(
+        None, (regex.fullmatch(with_plain_spaces(shape)) for shape in texts.shapes if len(shape) <= MAX_LENGTH)
+    )
     shown = {name for found in matches for name, part in found.groupdict().items() if part}
     parts = {"hour": " %I:%M" if "half" in shown else " %H:%M", "second": ":%S", "half": " %p", "zone": "%z"}
     return DateFormat((pattern + "".join(part for name, part in parts.items() if name in shown)).strip())
@@ -153,10 +170,13 @@ def _reading(date_format: DateFormat, texts: ShapedTexts) -> Reading:
         return reading
     years = np.unique(_years(reading.days))
     gaps = np.diff(years, append=years[0] + 100)
-    if gaps[-1] == gaps.max():
+    if gaps[-1] == gaps.max() and np.median(years) <= LATEST_USUAL_YEAR:
         return reading
     middle = int(years[gaps.argmax()] + (gaps.max() + 1) // 2)
-    moved = replace(date_format, first_year=1900 + middle % 100)
+    first_year = 1900 + middle % 100
+    if np.median(first_year + (years - first_year) % 100) > LATEST_USUAL_YEAR:
+        first_year -= 100
+    moved = replace(date_format, first_year=first_year)
     return Reading(moved, moved.read_all(texts))
 
 

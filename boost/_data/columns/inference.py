@@ -11,9 +11,21 @@ import numpy as np
 
 from boost._data.columns.base import MANY_TEXTS, ColumnType
 from boost._data.columns.date_inference import examine_dates, patterns_of
-from boost._data.columns.findings import MIN_STRAYS, MOSTLY, NO_HINTS, Finding, Hints, is_blank, is_marker
-from boost._data.columns.number_format import number_shape
-from boost._data.columns.number_inference import examine_numbers, origin_between
+from boost._data.columns.findings import (
+    MIN_DISTINCT,
+    MIN_STRAYS,
+    MOSTLY,
+    NO_HINTS,
+    Finding,
+    Hints,
+    allowed_strays,
+    is_blank,
+    is_marker,
+    stray_doubt,
+)
+from boost._data.columns.lookalikes import lookalike_doubt
+from boost._data.columns.number_format import CURRENCY, number_shape
+from boost._data.columns.number_inference import examine_numbers, origin_between, repeat_as_codes_do
 from boost._data.columns.shapes import MAX_LENGTH, ShapedTexts, shape_of
 from boost._data.columns.types import DECIMAL, MIN_LEVEL_ROWS, NUMBER, TRUTHS, Category, Datetime, Duration, Number
 from boost._data.columns.values import (
@@ -36,6 +48,7 @@ FEW_LEVELS, RESPELT_SHARE = 100, 0.01
 DIGIT = re.compile(r"\d")
 # No column of numbers or dates has more distinct ways to say that one is missing.
 MOST_MARKERS = 50
+PROBED_LEVELS = 8
 
 
 def infer_type(column: Column, categorical: bool) -> ColumnType:
@@ -67,6 +80,11 @@ def examine(column: Column, categorical: bool) -> tuple[ColumnType, str | None]:
             row=_first_odd_row(column),
         )
     column = _counted(column)
+    if column.declared and not (categorical or column.order) and len(values) >= MIN_DISTINCT:
+        if set(samples) == {"text"} and (found_type := _type_of_levels(column, values)):
+            return found_type
+        if set(samples) in ({"date"}, {"duration"}):
+            column = column._replace(declared=int(np.count_nonzero(column.counts())) < MIN_DISTINCT)
     if categorical or column.declared or "bytes" in samples:
         category, doubt = _category(column, set(samples) == {"number"})
         return category, None if categorical else doubt
@@ -75,7 +93,7 @@ def examine(column: Column, categorical: bool) -> tuple[ColumnType, str | None]:
         if text_type is not None:
             return text_type, doubt
         category, spelling_doubt = _category(column, False)
-        return category, doubt or spelling_doubt
+        return category, doubt or lookalike_doubt(column) or spelling_doubt
     if "date" in samples:
         return Datetime(zone_name(getattr(samples["date"], "tzinfo", None))), None
     if values and all(type(value) is int for value in values):
@@ -88,7 +106,7 @@ def examine_text(column: Factorized, hints: Hints = NO_HINTS) -> Finding:
     counts = column.counts()
     is_used = (counts > 0) & np.fromiter(map(isinstance, column.values, itertools.repeat(str)), bool, len(counts))
     values = list(itertools.compress(column.values, is_used.tolist()))
-    if values and all(value.lower() in TRUTHS for value in values):
+    if all(value.lower() in TRUTHS or is_blank(value) for value in values) and not all(map(is_blank, values)):
         return Finding(NUMBER)
     if hints.date_format and (stated := examine_dates(ShapedTexts(values), hints.date_format)).type:
         return stated
@@ -97,6 +115,19 @@ def examine_text(column: Factorized, hints: Hints = NO_HINTS) -> Finding:
     texts = ShapedTexts(values)
     dates = examine_dates(texts)
     return dates if dates.type or dates.doubt else examine_numbers(texts, counts[is_used], hints.decimal)
+
+
+def _type_of_levels(column: Factorized, levels: list[str]) -> tuple[ColumnType, str | None] | None:
+    """Many declared levels that show amounts or dates were only stored as categories. Codes stay what they are."""
+    probed = levels[:: 1 + len(levels) // PROBED_LEVELS]
+    are_digits = all(map(str.isdigit, probed)) and "".join(levels).isdigit()
+    if are_digits or not any(map(_has_readable_shape, probed)) or np.count_nonzero(column.counts()) < MIN_DISTINCT:
+        return None
+    found, doubt, _ = examine_text(column)
+    if isinstance(found, Number) and found.format is None:
+        is_measured = any("." in level and not is_marker(level) for level in levels)
+        return (found, doubt) if is_measured and not repeat_as_codes_do(column.counts()) else None
+    return None if found is None else (found, doubt)
 
 
 def _may_be_read(values: list[str]) -> bool:
@@ -156,12 +187,30 @@ def _mixed_type(column: Factorized, categorical: bool) -> tuple[ColumnType, str 
         return replace(found, markers=frozenset(words)) if isinstance(found, Number) else found, doubt
     fills = {value: level_of(value) for value in column.values if is_number(value) and not is_missing(value)}
     if len(fills) > 1 and not all(DECIMAL.fullmatch(word) or is_marker(word) for word in words):
-        return None
+        return None if categorical else _numbers_with_text(column, words, len(fills))
     found, doubt = examine(column._replace(values=[fills.get(value, value) for value in column.values]), categorical)
     if isinstance(found, Category):
         # `fillna(0)` leaves one number among text. It is a level however rare, or it could not be read again.
         found = found.extended(Category(tuple(sorted(fills.values())), numeric=False))
     return found, doubt
+
+
+def _numbers_with_text(column: Factorized, words: list[str], n_numbers: int) -> tuple[ColumnType, str | None] | None:
+    """As in a sheet where some cells were typed as text. No unit but a currency is read: beside 0.149, 15% is 0.15."""
+    amounts = set(filter(_is_amount, words))
+    strays = [word for word in words if word not in amounts and not is_marker(word)]
+    found, doubt, _ = Finding(NUMBER)
+    if amounts:
+        found, doubt, _ = examine_text(column._replace(values=[v if v in amounts else None for v in column.values]))
+    if not isinstance(found, Number) or len(strays) > allowed_strays(n_numbers + len(amounts)):
+        return None
+    markers = found.markers | (set(words) - amounts)
+    return Number(format=found.format, markers=markers), stray_doubt(strays, "numbers") or doubt
+
+
+def _is_amount(text: str) -> bool:
+    found = number_shape(shape_of(text))
+    return found is not None and (not found.suffix or bool(CURRENCY.fullmatch(found.suffix)))
 
 
 def _first_odd_row(column: Factorized) -> int | None:

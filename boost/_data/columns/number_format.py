@@ -14,16 +14,19 @@ CURRENCY_SIGN = r"[$¢£¤¥\u0e3f\u20a0-\u20c0\uffe5]"
 # Other letters before digits make a code, such as A12 or INV 12.
 CURRENCY_NAME = (
     r"USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|HKD|SGD|INR|KRW|BRL|MXN|ZAR|RUB|TRY|AED|SAR|SEK|NOK|DKK|PLN|CZK|HUF|IDR"
-    r"|(?:[Kk]r|Rs|Rp|Fr)\.?|RM|zł|Kč|Ft"
+    r"|(?:[Kk]r|Rs|Rp|Fr)\.?|RM|R(?=\s)|zł|Kč|Ft"
 )
 CURRENCY = re.compile(rf"[A-Z]{{0,3}}{CURRENCY_SIGN}|{CURRENCY_NAME}")
 # 3rd and 2 PM are no amounts.
 UNIT = rf"(?!(?<=9)(?:st|nd|rd|th)\b|(?i:[ap]\.?m\b))(?:[^\W\d_]|[%‰°/\"']|{CURRENCY_SIGN})[^\d()]{{0,19}}?"
 MINUS, SPACES, APOSTROPHES = "-\u2212\u2013", " \u00a0\u2009\u202f", "'\u2019"
+DASH = f"[{MINUS}\u2014]"
+# A dash after the decimal mark, as in 100,-, stands for no cents. One alone beside a currency is an accountant's zero.
+NO_AMOUNT = re.compile(rf"\s*(?:({CURRENCY.pattern})\s*{DASH}|{DASH}\s*({CURRENCY.pattern}))\s*")
 NUMBER = re.compile(
     rf"\s*(?P<before>[{MINUS}(+]?)\s?(?P<prefix>{CURRENCY.pattern})?\s*(?P<inside>[{MINUS}(+]?)"
-    rf"(?P<digits>[.,]?9(?:[9.,]|[{SPACES}{APOSTROPHES}](?=9))*(?:[eE][+-]?9+)?|(?i:inf(?:inity)?)\b)"
-    rf"(?P<after>[)-]?)\s*(?P<suffix>{UNIT})?(?P<end>\)?)\s*"
+    rf"(?P<digits>[.,]?9(?:9|[.,](?!{DASH})|[{SPACES}{APOSTROPHES}](?=9))*(?:[eE][+-]?9+)?|(?i:inf(?:inity)?)\b)"
+    rf"(?:(?P<no_cents>[.,]){DASH}{{1,2}})?(?P<after>[)-]?)\s*(?P<suffix>{UNIT})?(?P<end>\)?)\s*"
 )
 SIGNS = {"": 1, "+": 1, "()": -1} | dict.fromkeys(MINUS, -1)
 OTHER_MARK = {".": ",", ",": "."}
@@ -60,8 +63,16 @@ def number_shape(shape: str) -> NumberShape | None:
         return None
     readings = {decimal: pattern.fullmatch(found["digits"]) for decimal, pattern in DIGITS.items()}
     groupings = {decimal: match["group"] or "" for decimal, match in readings.items() if match}
+    if mark := found["no_cents"]:
+        mark = OTHER_MARK[mark] if mark in found["digits"] else mark
+        groupings = {mark: groupings[mark]} if mark in groupings and mark not in found["digits"] else {}
     parts = found["prefix"] or "", found["suffix"] or "", found.span("digits"), found["digits"]
     return NumberShape(sign, *parts, groupings) if groupings else None
+
+
+def is_no_amount(text: str, unit: tuple[str, str]) -> bool:
+    found = NO_AMOUNT.fullmatch(text)
+    return found is not None and (found[1] or found[2]) in unit
 
 
 def singular(unit: str) -> str:
@@ -88,11 +99,11 @@ class NumberFormat:
     def read(self, text: str) -> float | None:
         """None if the text is no number in this format."""
         if (found := self._fitting(shape_of(text))) is None:
-            return None
+            return 0.0 if is_no_amount(text, (self.prefix, self.suffix)) else None
         return found.sign * float(self._plain(as_bytes(text[slice(*found.span)])))
 
     def read_all(self, texts: ShapedTexts) -> Floats:
-        """NaN where `read` gives None."""
+        """NaN where `read` gives None, and for a dash that stands for zero."""
         numbers = np.full(len(texts), np.nan)
         for shape, positions in texts.groups():
             if found := self._fitting(shape):

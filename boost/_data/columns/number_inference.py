@@ -13,6 +13,7 @@ from boost._data.columns.number_format import (
     SPACES,
     NumberFormat,
     NumberShape,
+    is_no_amount,
     number_shape,
 )
 from boost._data.columns.shapes import SEPARATOR, ShapedTexts
@@ -28,8 +29,13 @@ NO_UNIT = ("", "")
 WHOLE = re.compile(r"\s*[+-]?\d+\s*", re.ASCII)
 UNSIGNED = re.compile(r"\s*\d+\s*", re.ASCII)
 ZERO = re.compile(r"\s*0([.,]0+)?\s*")
-# Phone numbers and IP addresses, if all of a column's cells have one such shape or start with a plus.
-DIALLED = re.compile(rf"\+9{{8,}}|\+?9{{1,3}}([.{SPACES}]999){{2,}}")
+# Phone numbers and IP addresses, if all of a column's cells have one such shape or start with a plus. Millions are not.
+DIALLED = re.compile(rf"\+9{{8,}}|(\+9{{1,3}}|999)([.{SPACES}]999){{2,}}|99(\.999){{3}}")
+# Currencies that are written with a decimal point.
+POINT_CURRENCY = re.compile(r"(?<!R)\$|[£¥₹]|USD|GBP|INR")
+# Among numbers like 1.200, so many distinct ones like 950, or such a share, are no slip of the pen.
+MIN_BARE, BARE_SHARE = 3, 0.1
+MARK_NAMES = {".": "point", ",": "comma"}
 
 
 def examine_numbers(texts: ShapedTexts, counts: Array, decimal: str | None) -> Finding:
@@ -48,6 +54,7 @@ def examine_numbers(texts: ShapedTexts, counts: Array, decimal: str | None) -> F
     fits = texts.flags([shape in fitting for shape in texts.shapes])
     # Nothing and zero are the same in any unit.
     others = [text for text in texts.where(~fits) if not is_blank(text) and not ZERO.fullmatch(text)]
+    others = [text for text in others if not is_no_amount(text, unit)]
     strays = [text for text in others if not is_marker(text.replace("".join(unit), "", 1))]
     if len(strays) > allowed_strays(int(fits.sum())):
         return Finding(None, _mixture_doubt(texts, shapes, units, fitting, strays))
@@ -59,9 +66,12 @@ def examine_numbers(texts: ShapedTexts, counts: Array, decimal: str | None) -> F
         return _whole_numbers(texts.where(fits), counts[fits], fitting, column_type, stray_doubt(strays, "numbers"))
     if not is_ambiguous:
         return Finding(column_type, stray_doubt(strays, "numbers"))
+    written = "." if any("." in found.digits for found in fitting.values()) else ","
+    example = min(texts.where(texts.flags([s in fitting and written in fitting[s].digits for s in texts.shapes])))
+    roles = ["the decimal mark", "separating thousands"][:: 1 if written == mark else -1]
     doubt = (
-        f"holds numbers such as {min(texts.where(fits))!r}, whose comma is read as separating thousands. If it is a "
-        "decimal comma, convert the column to numbers"
+        f"holds numbers such as {example!r}, whose {MARK_NAMES[written]} is read as {roles[0]}. If it is {roles[1]}, "
+        "convert the column to numbers"
     )
     return Finding(column_type, doubt, replace(column_type, format=_format(fitting, OTHER_MARK[mark])))
 
@@ -84,15 +94,29 @@ def _decimal_mark(texts: ShapedTexts, shapes: dict[str, NumberShape], preferred:
     (mark,) = marks
     if re.search(rf"(?<!\d)0\d*[{mark}]\d", texts.joined):
         return mark, False
-    if preferred:
-        return preferred, False
-    currency = _currency(next(iter(shapes.values())))
-    has_bare = any(mark not in found.digits and "9" in found.digits for found in shapes.values())
+    return (preferred, False) if preferred else _guessed_mark(texts, shapes, mark)
+
+
+def _guessed_mark(texts: ShapedTexts, shapes: dict[str, NumberShape], mark: str) -> tuple[str, bool]:
+    """As `_decimal_mark`, where the `mark` always has three digits after it."""
+    first = next(iter(shapes.values()))
+    currency = _currency(first)
+    if POINT_CURRENCY.search(currency):
+        if mark == ",":
+            return ".", False
+        currency = ""  # such prices may have three decimals, though pesos have $ too
+    # Whoever writes 1.200 for 1.2 writes 950.000 for 950.
+    n_bare = sum(texts.counts[shape] for shape, found in shapes.items() if found.digits in ("99", "999"))
+    has_many_bare = n_bare >= min(MIN_BARE, BARE_SHARE * len(texts))
+    has_bare = has_many_bare or any(found.digits == "999" for found in shapes.values())
     if mark == ",":
-        return ".", not (has_bare or currency)
-    # Whoever writes 1.200 for 1.2 writes 95.000 for 95. Only prices in dollars or pounds have three decimals.
-    is_padded = re.search(r"\.\d\d0", texts.joined) and any("99" in s and "." not in s for s in shapes)
-    return "," if is_padded or (currency and currency[-1] not in "$£") else ".", False
+        # Prices have three decimals only if they are as small as that of a litre of fuel.
+        is_large = has_bare or (bool(currency) and any("99," in found.digits for found in shapes.values()))
+        return "," if first.suffix == "€" and not is_large else ".", not is_large
+    is_padded = bool(re.search(r"\.\d\d0", texts.joined))
+    if currency or (is_padded and has_many_bare):
+        return ",", True
+    return ".", is_padded and has_bare
 
 
 def _currency(found: NumberShape) -> str:

@@ -20,8 +20,8 @@ MAX_LENGTH = 64
 
 
 def shape_of(text: str) -> str:
-    """It is as long as the text. The digit in a unit such as m2 is no part of the number."""
-    with_powers = text.replace("m2", "m²").replace("m3", "m³")
+    """It is as long as the text. The digits in a unit such as m2 are no part of the number."""
+    with_powers = text.replace("m2", "m²").replace("m3", "m³").replace("/100km", "/¹⁰⁰km").replace("/100 km", "/¹⁰⁰ km")
     return with_powers.encode(errors="surrogatepass").translate(TO_NINES).decode(errors="surrogatepass")
 
 

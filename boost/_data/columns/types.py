@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from boost._data.columns import clock
-from boost._data.columns.base import ColumnType
+from boost._data.columns.base import MISSING_TEXTS, ColumnType
 from boost._data.columns.date_format import DateFormat
 from boost._data.columns.levels import NearMatches
 from boost._data.columns.number_format import NumberFormat
@@ -138,12 +138,12 @@ class Sentinel(Number):
 
 @dataclass(frozen=True)
 class Category(ColumnType):
-    """Levels matched by value, as text.
+    """Levels matched by value, as text. A text such as NA that is no level is missing, as it is in a file.
 
     Attributes:
         numeric: The levels were numbers, so that 7, 7.0 and "7" are one.
         ordered: The levels are all those that the column's type declared, in their order.
-        exact: Another spelling of a level is unseen, as it is to the library or release that fitted the model.
+        exact: Any other text is unseen, as it is to the library or release that fitted the model.
     """
 
     levels: tuple[str, ...]
@@ -169,7 +169,8 @@ class Category(ColumnType):
 
     def read_value(self, value: Any) -> float:
         if type(value) is str and not self.numeric:
-            return self.codes.get(value) or self._code_of(value)
+            code = self.codes.get(value) or self._code_of(value)
+            return MISSING if code == UNSEEN and not self.exact and value.strip() in MISSING_TEXTS else code
         if is_missing(value):
             return MISSING
         if isinstance(value, Sized) and not isinstance(value, str | bytes):
