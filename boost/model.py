@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
 
-from boost._data.arguments import as_amounts
+from boost._data.argument_reader import ArgumentReader
 from boost._data.matrix import DenseMatrix
 from boost._data.tables.base import Table
 from boost._distributed.discovery import engine_of, local_table
@@ -143,7 +143,7 @@ class Model(ModelParts):
         """The probability of surviving past each of `times`, of shape (rows, times)."""
         raw = self._scores(X, None, offset, rounds, n_jobs)[0]
         moments = np.atleast_1d(np.asarray(times))
-        return self.response.survival(raw, as_amounts(moments, "times", len(moments)))
+        return self.response.survival(raw, ArgumentReader({}).amounts(moments, "times", len(moments)))
 
     def staged_predict(
         self,

@@ -18,7 +18,7 @@ from boost import BoostRegressor, DataError, DataWarning, Model
 from boost._data.columns.date_format import DateFormat
 from boost._data.columns.inference import examine, merge_summaries, summarize
 from boost._data.columns.shapes import ShapedTexts
-from boost._data.columns.types import FIRST_LEVEL, UNSEEN, Category, Number
+from boost._data.columns.types import FIRST_LEVEL, MISSING, UNSEEN, Category, Number
 from boost._data.columns.values import factorize
 from boost._data.tables.frames import from_series
 
@@ -61,7 +61,20 @@ def seconds(moments):
         (written("{}-"), -AMOUNTS),
         (written("\u2212{}.5"), -AMOUNTS - 0.5),
         (written("{:,}"), AMOUNTS),
-        (written("{:,}", marks=".,"), AMOUNTS),
+        (written("kr {},-"), AMOUNTS),
+        (written("{:,}.-- €", marks=".,"), AMOUNTS),
+        (written("CHF {:,}.\u2013", marks="'."), AMOUNTS),
+        (["12,-", "-3,-", "2,50"], [12, -3, 2.5]),
+        (written("{:,}", 10**6 + 99 * AMOUNTS, ".,"), 10**6 + 99 * AMOUNTS),
+        (written("{:,}", 10**7 + 99 * AMOUNTS, " ,"), 10**7 + 99 * AMOUNTS),
+        (written("R {:,}"), AMOUNTS),
+        (written("€{:,}", AMOUNTS + 9000), AMOUNTS + 9000),
+        (written("{}.5 l/100km"), AMOUNTS + 0.5),
+        (["10", *written("{}.250", AMOUNTS // 10)], [10, *(AMOUNTS // 10 + 0.25)]),
+        ([" $ -   ", "-", *written("${:,}")], [0, np.nan, *AMOUNTS]),
+        (["- kg", "5 kg"], [np.nan, 5]),
+        (["True", "", "FALSE", "NA"], [1, np.nan, 0, np.nan]),
+        ([2.5, 1200.0, "$1,349.66", "n.a."], [2.5, 1200, 1349.66, np.nan]),
         (written("{:,}.25\u00a0€", marks=".,"), AMOUNTS + 0.25),
         (written("{:,}.5", 999 * AMOUNTS, "\u202f,"), 999 * AMOUNTS + 0.5),
         (written("CHF {:,}.50", marks="'."), AMOUNTS + 0.5),
@@ -86,6 +99,9 @@ def test_numbers_are_read_as_they_show(cells, meant):
     "cells",
     [
         *map(written, ["A{}", "{}th", "1.2.{}", "10.0.{}.1", "+4712345{}", "555-{}", "{0}-{0}", "0{}", "INV {}"]),
+        list(DAYS.strftime("INV-%Y-%m-%d")),
+        written("00:1A:22:{}"),
+        [f"{n} {street} Street" for n in range(9) for street in "ABCDEFGH"],
         [f"912 345 {n}" for n in range(100, 200)],
         [f"{n % 40}{'ABC'[n % 3]}" for n in range(120)],
         [*map(str, range(100)), "V58"] * 4,
@@ -117,6 +133,9 @@ def test_digits_may_be_codes_only_if_they_repeat():
         *((form, DAYS) for form in ["%m/%d/%Y", "%d/%m/%y", "%y-%m-%d", "%d-%b-%y", "%B %d, %Y", "%d%b%Y", "%Y/%m/%d"]),
         *((form, MOMENTS) for form in ["%d.%m.%Y %H:%M", "%m/%d/%y %I:%M %p", "%a, %d %b %Y %H:%M:%S +0200"]),
         *((form, MOMENTS) for form in ["%Y-%m-%dT%H:%M:%S.%fZ", "%Y-%m-%d %H:%M UTC", "%Y-%m-%d %H:%M"]),
+        *((form, MOMENTS) for form in ["%b %d, %Y, %I:%M\u202f%p", "%d/%m/%Y\u00a0%H:%M", "%Y%m%dT%H%M%SZ"]),
+        *((form, MOMENTS) for form in ["%a %b %d %H:%M:%S %Y", "%d%b%Y:%H:%M:%S", "%d.%m.%Y %H.%M"]),
+        *((form, DAYS) for form in ["%d.%m.%Y.", "%Y. %m. %d."]),
         *((form, DAYS.to_period("M").start_time) for form in ["%Y-%m", "%m/%Y", "%b %Y", "%b-%y"]),
         ("%Y-Q3", DAYS.to_period("Y").start_time + pd.DateOffset(months=6)),
         *((form, MOMENTS - DAYS + pd.Timestamp(0)) for form in ["%H:%M", "%I:%M:%S %p"]),
@@ -134,8 +153,20 @@ def test_every_day_of_the_calendar_is_a_date_and_no_other():
     np.testing.assert_array_equal(found, np.where(meant.isna(), np.nan, seconds(meant)))
 
 
-def test_years_of_two_digits_are_kept_together():
-    births = pd.date_range("1941-01-13", "2005-01-01", periods=300).normalize()
+def test_lengths_of_time_may_have_days():
+    lengths = pd.to_timedelta(AMOUNTS, "m")
+    for cells in (list(map(str, lengths)), list(map(str, lengths.to_pytimedelta()))):
+        np.testing.assert_array_equal(read(fit(cells), cells), 60 * AMOUNTS)
+
+
+def test_londons_winter_and_summer_are_on_one_clock():
+    cells = ["2021-01-13 12:00 GMT", "2021-07-13 12:00 BST"]
+    np.testing.assert_array_equal(read(fit(cells), cells), seconds(["2021-01-13T12:00", "2021-07-13T11:00"]))
+
+
+@pytest.mark.parametrize(("first", "last"), [(1941, 2005), (1940, 1967), (1930, 1960), (2020, 2045)])
+def test_years_of_two_digits_are_kept_together_and_mostly_in_the_past(first, last):
+    births = pd.date_range(f"{first}-01-13", f"{last}-01-01", periods=300).normalize()
     np.testing.assert_array_equal(read(fit(births.strftime("%d/%m/%y")), births.strftime("%d/%m/%y")), seconds(births))
 
 
@@ -193,6 +224,11 @@ def test_a_stray_cell_is_missing_and_is_named_unless_it_only_marks_a_gap(cells):
     ("cells", "message", "type_name"),
     [
         (written("{:,}", AMOUNTS + 1000), "comma is read as separating thousands", "number"),
+        (written("{:,}", marks=".,"), "point is read as separating thousands", "number"),
+        (DAYS.strftime("%d. März %Y"), "seems to hold dates", "category"),
+        (DAYS.strftime("%Y年%m月%d日"), "seems to hold dates", "category"),
+        ([f"{n // 60}h {n % 60}min" for n in AMOUNTS], "seems to hold numbers", "category"),
+        (written('="{}"'), "seems to hold numbers", "category"),
         (written("{} kg") + written("{} lb"), "different units", "category"),
         ([*DAYS.strftime("%d/%m/%Y"), *DAYS.strftime("%m/%d/%Y")], "not all written alike", "category"),
         ([f"01/{month:02}/{2020 + month % 2}" for month in range(1, 13)], "could be %d/%m/%Y or %m/%d/%Y", "datetime"),
@@ -204,6 +240,65 @@ def test_what_is_ambiguous_gets_a_warning_that_names_the_column(cells, message, 
     with pytest.warns(DataWarning, match=f"column 'c' .*{message}"):
         assert fit(cells).columns()["type"][0] == type_name
     fit(cells, categorical_features=["c"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "meant"),
+    [
+        (["1,799 €", "1,650 €"], [1.799, 1.65]),
+        (["€1,799", "€1,650"], [1799, 1650]),
+        (["€1.799", "€1.650"], [1799, 1650]),
+        (["1.200", "950"], [1200, 950]),
+        (["$31.850", "$950"], [31850, 950]),
+        (["950", *written("{}.250", range(1, 99))], [950, *np.arange(1.25, 99)]),
+    ],
+)
+def test_a_guessed_mark_gets_a_warning(cells, meant):
+    with pytest.warns(DataWarning, match="column 'c' .*is read as"):
+        np.testing.assert_array_equal(read(fit(cells), cells), meant)
+
+
+def test_text_in_another_unit_among_numbers_is_a_stray():
+    cells = ["15%", "see note", "$1,200.50", *(AMOUNTS / 8).tolist()]
+    with pytest.warns(DataWarning, match="'15%' and 1 other"):
+        np.testing.assert_array_equal(read(fit(cells), cells), [np.nan, np.nan, 1200.5, *AMOUNTS / 8])
+
+
+@pytest.mark.parametrize(
+    ("cells", "type_name"),
+    [
+        (written("${:,}"), "number"),
+        (written("{}.5"), "number"),
+        (list(DAYS.strftime("%d/%m/%Y")), "datetime"),
+        (list(DAYS), "datetime"),
+        (written("{}"), "category"),
+        (written("250.{}5", AMOUNTS % 40), "category"),
+        (written("${}", AMOUNTS % 9), "category"),
+    ],
+)
+def test_many_declared_levels_that_show_amounts_or_dates_are_read_as_those(cells, type_name):
+    for X in (pd.DataFrame({"c": pd.Categorical(cells)}), pa.table({"c": pa.array(cells).dictionary_encode()})):
+        model = BoostRegressor(n_estimators=3).fit(X, AMOUNTS)
+        assert model.columns()["type"][0] == type_name
+        np.testing.assert_array_equal(model.predict(X), model.predict({"c": cells}))
+        declared = BoostRegressor(n_estimators=1, categorical_features=["c"]).fit(X, AMOUNTS)
+        assert declared.columns()["type"][0] == "category"
+
+
+def test_later_arguments_are_read_in_the_format_of_training():
+    numbers = {"x": AMOUNTS, "y": AMOUNTS * 1.0, "e": AMOUNTS / 1000, "o": AMOUNTS / 1000, "w": AMOUNTS / 1000}
+    numbers = pd.DataFrame(numbers).assign(day=DAYS)
+    text = numbers.assign(y=written("${:,}"), day=DAYS.strftime("%d/%m/%Y"))
+    text = text.assign(**dict.fromkeys("eow", written("{:.3f}", AMOUNTS / 1000, ".,")))
+    is_ambiguous, results = (AMOUNTS > 1000) & (DAYS.day <= 12), []
+    for X in (numbers, text):
+        named, later = {"sample_weight": "w", "exposure": "e", "offset": "o", "time": "day"}, X[is_ambiguous]
+        fitted = BoostRegressor(n_estimators=3).fit(X, "y", eval_set=[later], **named)
+        loaded = Model.from_bytes(fitted.model_.to_bytes())
+        continued = BoostRegressor(n_estimators=3).fit(later, "y", init_model=loaded, **named)
+        scores = [fitted.score(later, later.y, "w"), *fitted.evals_result_["validation_0"]["rmse"]]
+        results.append([*scores, *loaded.predict(later), *continued.predict(later)])
+    np.testing.assert_array_equal(*results)
 
 
 def test_the_target_and_the_time_are_read_as_columns_are():
@@ -239,6 +334,10 @@ def test_a_level_spelt_otherwise_is_that_level_if_it_can_be_only_one():
     later = ["7.0", " 7", "CAFÉ ", unicodedata.normalize("NFD", "Café"), "Aa", "aa"]
     assert (read(model, later) - FIRST_LEVEL).tolist() == [0, 0, 3, 3, 2, UNSEEN - FIRST_LEVEL]
     assert read(fit(["250", "250.1", "V58"] * 2), ["250.0"]) == UNSEEN
+
+
+def test_a_text_for_missing_is_missing_unless_it_is_a_level():
+    assert read(fit(["NA", "EU"] * 2), ["NA", "NULL", "", "AS"]).tolist() == [FIRST_LEVEL + 1, MISSING, MISSING, UNSEEN]
 
 
 def test_old_and_imported_models_match_levels_exactly(tmp_path):

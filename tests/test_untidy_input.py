@@ -86,7 +86,7 @@ def test_text_that_marks_the_gaps_in_numbers_is_missing():
     assert same(fit(marked), fit(clean))
 
 
-@pytest.mark.parametrize("odd", ["oops", [1], dt.date(2020, 1, 1)])
+@pytest.mark.parametrize("odd", [b"oops", [1], dt.date(2020, 1, 1)])
 def test_a_value_of_another_sort_is_refused_with_its_row(odd):
     with pytest.raises(DataError) as caught:
         fit({"a": [*range(40), odd, *range(40)]}, np.arange(81))

@@ -1,18 +1,16 @@
 """Find y and the other per-row arguments, and read them with errors that name the argument and the row."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from boost._data.columns.inference import examine, examine_text
-from boost._data.columns.types import Category, Number
 from boost._data.columns.values import Column, Factorized, factorize_numbers, from_array, is_missing
 from boost._data.tables.arrays import array_of
 from boost._data.tables.base import Table
 from boost._data.tables.containers import is_sparse
-from boost._utils.typing import Array, Floats, Indices
-from boost.errors import DataError, warn
+from boost._utils.typing import Array, Indices
+from boost.errors import DataError
 
 PER_ROW_ARGUMENTS = {
     "y": "the target",
@@ -104,48 +102,6 @@ def column_of(values: Any, name: str, n_rows: int) -> Column:
     if len(columns) != 1:
         raise DataError(f"must have one value per row, but has {len(columns)}", argument=name)
     return columns[0]
-
-
-class _ArgumentNumber(Number):
-    def mismatch(self, found: str) -> str:
-        return f"must hold numbers, but holds {found}"
-
-
-def as_numbers(columns: Sequence[Column], name: str) -> Floats:
-    """A new array of shape (columns, rows)."""
-    try:
-        return np.array([_read_numbers(column, name) for column in columns], np.float64)
-    except DataError as error:
-        raise error.replace(argument=name) from None
-
-
-def _read_numbers(column: Column, name: str) -> Array:
-    """Text may have a format, as a feature's may, but no strays."""
-    found = examine_text(column) if isinstance(column, Factorized) else None
-    if found is not None and found.rival is not None and isinstance(found.type, Number):
-        warn(f"{name} {found.doubt}")
-    return _ArgumentNumber(format=found.type.format if found and isinstance(found.type, Number) else None).read(column)
-
-
-def as_amounts(values: Any, name: str, n_rows: int) -> Floats:
-    """Finite numbers that are not negative, such as weights."""
-    amounts = as_numbers([column_of(values, name, n_rows)], name)[0]
-    require(np.isfinite(amounts) & (amounts >= 0), name, "finite and not negative", amounts)
-    return amounts
-
-
-def as_times(values: Any, name: str, n_rows: int) -> Floats:
-    """Numbers or dates, as numbers in the same order."""
-    column = column_of(values, name, n_rows)
-    try:
-        column_type, doubt = examine(column, categorical=False)
-        if isinstance(column_type, Category):
-            raise DataError("must hold numbers or dates, but holds other text")
-        if doubt:
-            warn(f"{name} {doubt}")
-        return np.asarray(column_type.read(column), np.float64)
-    except DataError as error:
-        raise error.replace(argument=name) from None
 
 
 def as_labels(column: Column, name: str, rows: Indices) -> tuple[Array, Indices]:

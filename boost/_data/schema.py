@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from boost._data.argument_reader import ArgumentTypes
 from boost._data.columns.base import ColumnType
 from boost._data.columns.types import NUMBER, Code
 from boost._data.matrix import DenseMatrix, Matrix, SparseMatrix, StreamedMatrix
@@ -33,6 +34,7 @@ class Schema:
         matrix_has_codes: For imported models with named categories, whose own library would read a matrix of
             numbers as their codes.
         profile: What the columns held in training.
+        argument_types: How the text of y and of the other per-row arguments was written.
     """
 
     n_columns: int
@@ -43,6 +45,7 @@ class Schema:
     optional: frozenset[int] = frozenset()
     matrix_has_codes: bool = False
     profile: Profile = NO_PROFILE
+    argument_types: ArgumentTypes = field(default_factory=dict)
 
     @cached_property
     def is_plain(self) -> bool:

@@ -5,17 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from boost._data.arguments import (
-    Arguments,
-    as_amounts,
-    as_labels,
-    as_numbers,
-    as_times,
-    column_of,
-    columns_of,
-    lookup,
-    require,
-)
+from boost._data.argument_reader import ArgumentReader
+from boost._data.arguments import Arguments, as_labels, column_of, columns_of, lookup, require
 from boost._data.columns.clock import DAY
 from boost._data.columns.values import Durations
 from boost._data.tables.base import Table
@@ -35,12 +26,14 @@ class Labels(NamedTuple):
     groups: Array | None
 
 
-def read_target(estimator_type: EstimatorType, table: Table, arguments: Arguments) -> tuple[Target, Labels]:
+def read_target(
+    estimator_type: EstimatorType, table: Table, arguments: Arguments, reader: ArgumentReader
+) -> tuple[Target, Labels]:
     """The rows of positive weight. A `TargetSchema` has yet to number any classes as the model does."""
     n = table.n_rows
     given = {name: lookup(name, value, table) for name, value in arguments.items() if name != "X"}
     amounts: dict[str, Floats] = {
-        name: as_amounts(given[name], name, n) for name in ("sample_weight", "exposure") if name in given
+        name: reader.amounts(given[name], name, n) for name in ("sample_weight", "exposure") if name in given
     }
     weight = np.prod(list(amounts.values()), axis=0) if amounts else None
     rows = np.arange(n) if weight is None else np.flatnonzero(weight)
@@ -54,19 +47,19 @@ def read_target(estimator_type: EstimatorType, table: Table, arguments: Argument
         order = np.argsort(group, kind="stable")
         rows, group = rows[order], group[order]
 
-    target, classes = _read_y(estimator_type, given, n, rows)
+    target, classes = _read_y(estimator_type, given, n, rows, reader)
     y, exposure, offset, time = target.y, None, None, None
     if "exposure" in given:
         if estimator_type != "regressor":
             raise ValueError("exposure is for BoostRegressor, where y is a total; use sample_weight or offset")
-        _check_exposure(given["y"], amounts, n)
+        _check_exposure(given["y"], amounts, n, ArgumentReader(reader.types))
         exposure = amounts["exposure"][rows]
         y = y / exposure
     if "offset" in given:
-        offset = as_numbers(columns_of(given["offset"], "offset", n), "offset").take(rows, 1)
+        offset = reader.numbers(columns_of(given["offset"], "offset", n), "offset").take(rows, 1)
         require(np.isfinite(offset), "offset", "finite", offset, rows)
     if "time" in given:
-        time = as_times(given["time"], "time", n)[rows]
+        time = reader.times(given["time"], "time", n)[rows]
         require(np.isfinite(time), "time", "present", time, rows)
     is_as_given = len(rows) == n and (np.diff(rows) > 0).all()
     target = replace(
@@ -82,14 +75,16 @@ def read_target(estimator_type: EstimatorType, table: Table, arguments: Argument
     return target, Labels(classes, groups)
 
 
-def _read_y(estimator_type: EstimatorType, given: Arguments, n_rows: int, rows: Indices) -> tuple[Target, Array | None]:
+def _read_y(
+    estimator_type: EstimatorType, given: Arguments, n_rows: int, rows: Indices, reader: ArgumentReader
+) -> tuple[Target, Array | None]:
     if estimator_type == "survival":
-        return Target("survival", _intervals(given["y"], given.get("event"), n_rows, rows)), None
+        return Target("survival", _intervals(given["y"], given.get("event"), n_rows, rows, reader)), None
     columns = columns_of(given["y"], "y", n_rows)
     if estimator_type == "classifier" and len(columns) == 1:
         classes, numbers = as_labels(columns[0], "y", rows)
         return Target("multiclass", numbers[None].astype(np.float64)), classes
-    y = as_numbers(columns, "y")
+    y = reader.numbers(columns, "y")
     if estimator_type == "ranker" or len(rows) < n_rows:
         y = y.take(rows, 1)
     is_gap = np.isnan(y) if len(y) > 1 and estimator_type != "ranker" else np.False_
@@ -114,26 +109,26 @@ def _fill(y: Floats, is_gap: Array | np.bool_) -> Array | None:
     return known
 
 
-def _check_exposure(y: Any, amounts: dict[str, Floats], n_rows: int) -> None:
+def _check_exposure(y: Any, amounts: dict[str, Floats], n_rows: int, reader: ArgumentReader) -> None:
     exposure = amounts["exposure"]
     if not exposure.all():
-        happened = (np.abs(as_numbers(columns_of(y, "y", n_rows), "y")) > 0).any(axis=0)
+        happened = (np.abs(reader.numbers(columns_of(y, "y", n_rows), "y")) > 0).any(axis=0)
         counted = happened & (amounts.get("sample_weight", 1) > 0)
         require((exposure > 0) | ~counted, "exposure", "positive where y is not zero", exposure)
 
 
-def _intervals(y: Any, event: Any, n_rows: int, rows: Indices) -> Floats:
+def _intervals(y: Any, event: Any, n_rows: int, rows: Indices, reader: ArgumentReader) -> Floats:
     """The interval in which each event lies: a point if it was seen, and open-ended if it is yet to come."""
     columns = [
         column.seconds / DAY if isinstance(column, Durations) else column for column in columns_of(y, "y", n_rows)
     ]
-    times = as_numbers(columns, "y").take(rows, 1)
+    times = reader.numbers(columns, "y").take(rows, 1)
     if len(times) != 1 and (len(times) != 2 or event is not None):
         raise DataError("must be one column of times, with event, or two columns: each interval's ends", argument="y")
     require(np.isfinite(times[0]) & (times[0] >= 0), "y", "a finite time that is not negative", times[0], rows)
     require(times[-1] >= times[0], "y", "an interval's start, then its end (inf if open)", times[-1], rows)
     if event is None:
         return times[[0, -1]]
-    seen = as_numbers([column_of(event, "event", n_rows)], "event")[0, rows]
+    seen = reader.numbers([column_of(event, "event", n_rows)], "event")[0, rows]
     require((seen == 0) | (seen == 1), "event", "1 (it happened) or 0 (censored)", seen, rows)
     return np.array([times[0], np.where(seen, times[0], np.inf)])

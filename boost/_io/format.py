@@ -57,6 +57,10 @@ def encode(model: ModelParts) -> bytes:
         "n_columns": schema.n_columns,
         "names": schema.names,
         "types": [_describe_type(column, column_type) for column, column_type in sorted(schema.types.items())],
+        "argument_types": {
+            name: [_describe_type(*each) for each in enumerate(types)]
+            for name, types in sorted(schema.argument_types.items())
+        },
         "absent_is_missing": schema.absent_is_missing,
         "empty": sorted(schema.empty),
         "optional": sorted(schema.optional),
@@ -144,6 +148,7 @@ def _assemble(description: dict[str, Any], arrays: dict[str, Array]) -> ModelPar
             frozenset(map(int, description["optional"])),
             bool(description["matrix_has_codes"]),
             Profile(**by_part["schema.profile"]),
+            {name: _read_argument_types(name, types) for name, types in description["argument_types"].items()},
         ),
         features=FeatureMap(**by_part["features"]),
         forest=Forest(len(intercept), **by_part["forest"]),
@@ -187,6 +192,13 @@ def _read_type(description: dict[str, Any]) -> ColumnType:
         case "duration":
             return Duration(*_read_text_settings(description, DateFormat))
     return {"code": Code}[description["type"]]()
+
+
+def _read_argument_types(name: str, descriptions: list[dict[str, Any]]) -> tuple[ColumnType, ...]:
+    types = tuple(map(_read_type, descriptions))
+    if not types or not all(isinstance(of, Number) or name == "time" for of in types):
+        raise ValueError("invalid types of the arguments")
+    return types
 
 
 def _read_text_settings(description: dict[str, Any], kind: type) -> tuple[Any, frozenset[str]]:

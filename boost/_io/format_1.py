@@ -50,6 +50,7 @@ def migrate(description: dict[str, Any], arrays: dict[str, Array]) -> tuple[dict
     changes = {
         "loss": response.loss.as_json(),
         "fitted": response.fitted,
+        "argument_types": {},
         "empty": [],
         "optional": [],
         "matrix_has_codes": False,

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from boost._data.arguments import as_amounts, as_numbers, columns_of, lookup, require
+from boost._data.argument_reader import ArgumentReader
+from boost._data.arguments import columns_of, lookup, require
 from boost._data.tables.base import Table
 from boost._model.parts import ModelParts
 from boost._utils.typing import Floats
@@ -22,8 +23,9 @@ def read_exposure(model: ModelParts, table: Table, exposure: Any) -> Floats | No
         return None
     if model.response.task != "regression":
         raise ValueError(f"exposure is for regression; this model is for {model.response.task}")
+    reader = ArgumentReader(model.schema.argument_types)
     with naming_columns({"exposure": exposure}):
-        return as_amounts(_per_row("exposure", exposure, table), "exposure", table.n_rows)
+        return reader.amounts(_per_row("exposure", exposure, table), "exposure", table.n_rows)
 
 
 def read_offset(model: ModelParts, table: Table, offset: Any) -> Floats | None:
@@ -33,8 +35,9 @@ def read_offset(model: ModelParts, table: Table, offset: Any) -> Floats | None:
         if "offset" in model.arguments:
             raise ValueError("this model was fitted with an offset, so it needs offset= to predict")
         return None
+    reader = ArgumentReader(model.schema.argument_types)
     with naming_columns({"offset": offset}):
-        shift = as_numbers(columns_of(_per_row("offset", offset, table), "offset", table.n_rows), "offset")
+        shift = reader.numbers(columns_of(_per_row("offset", offset, table), "offset", table.n_rows), "offset")
         require(np.isfinite(shift), "offset", "finite", shift)
     return model.response.loss.outputs.offset_of_each(shift).T
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from boost._data.argument_reader import ArgumentReader
 from boost._data.arguments import Arguments, eval_set_label
 from boost._data.matrix import Matrix, SparseMatrix
 from boost._data.schema import Schema
@@ -85,7 +86,8 @@ def _read(
         table = schema.preloaded(table, argument_columns(arguments, table))
         with naming_columns(arguments):
             training.target_schema.check_column_names(names_of_y(arguments))
-            target, found = read_shared_target(training.estimator_type, table, arguments, communicator)
+            reader = ArgumentReader(schema.argument_types)
+            target, found = read_shared_target(training.estimator_type, table, arguments, reader, communicator)
             target = _of_known_classes(training.target_schema, target, found, label, communicator)
             target = class_weighted(training.target_schema.encode(target, found), training.target_schema, communicator)
         with kept_rows(table, target) as kept:

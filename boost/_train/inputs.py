@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from boost._data.argument_reader import ArgumentReader, ArgumentTypes
 from boost._data.arguments import Arguments, named_columns
 from boost._data.matrix import Matrix, SparseMatrix
 from boost._data.schema import Schema
@@ -21,7 +23,7 @@ from boost._distributed.communicator import LOCAL, Communicator
 from boost._distributed.discovery import local_table
 from boost._model.parts import ModelParts
 from boost._train.params import Params
-from boost._train.schemas import extend_schema, learn_schema
+from boost._train.schemas import all_rows, extend_schema, learn_schema
 from boost._utils.typing import Array, Indices
 from boost.errors import DataError, naming_columns
 
@@ -94,7 +96,9 @@ def read_training(
     partition_of_row: Indices | None,
 ) -> TrainingData:
     """On a cluster, `partition_of_row` says where this worker's rows stand among the others'."""
-    target, found = read_shared_target(estimator_type, table, arguments, communicator)
+    known = {} if start is None else start.schema.argument_types
+    reader = ArgumentReader(known, partial(all_rows, communicator=communicator))
+    target, found = read_shared_target(estimator_type, table, arguments, reader, communicator)
     classes = found
     if found is not None and target.task != "multilabel":
         classes = None if start is None else start.response.classes
@@ -119,6 +123,7 @@ def read_training(
         else:
             schema = extend_schema(start.schema, kept, _categorical(params, kept), communicator)
             matrix = trainable(schema.read(kept))
+    schema = replace(schema, argument_types=reader.types)
     if gaps := table.first_gaps():
         optional = {column for column in range(schema.n_columns) if schema.name(column) in gaps}
         schema = replace(schema, optional=schema.optional | optional)
@@ -145,22 +150,29 @@ def read_training(
     )
 
 
-def read_scored_target(estimator_type: EstimatorType, classes: Array | None, arguments: Arguments) -> Target:
+def read_scored_target(
+    estimator_type: EstimatorType, classes: Array | None, arguments: Arguments, types: ArgumentTypes | None = None
+) -> Target:
     """The target of some rows on which a fitted model is to be scored."""
+    reader = ArgumentReader(types or {})
     with naming_columns(arguments):
-        target, found = read_shared_target(estimator_type, local_table(arguments["X"]), arguments, LOCAL)
+        target, found = read_shared_target(estimator_type, local_table(arguments["X"]), arguments, reader, LOCAL)
         return TargetSchema(classes).encode(target, found)
 
 
 def read_shared_target(
-    estimator_type: EstimatorType, table: Table, arguments: Arguments, communicator: Communicator
+    estimator_type: EstimatorType,
+    table: Table,
+    arguments: Arguments,
+    reader: ArgumentReader,
+    communicator: Communicator,
 ) -> tuple[Target, Array | None]:
     """The target, with its groups numbered alike on all workers, and the classes found among its rows."""
     if "y" not in arguments:
         raise ValueError("fit requires y to be passed, but the target y is None")
     if communicator.sum(table.n_rows) == 0:
         raise DataError(f"X has 0 sample(s) (shape=(0, {table.n_columns})) while a minimum of 1 is required.")
-    target, labels = read_target(estimator_type, table, arguments)
+    target, labels = read_target(estimator_type, table, arguments, reader)
     if communicator.sum(len(target)) == 0:
         factors = " times ".join(name for name in ("sample_weight", "exposure") if name in arguments)
         raise DataError(f"every row has zero weight: {factors} must be positive somewhere")

@@ -102,15 +102,19 @@ def find_empty(matrix: Matrix, n_columns: int, communicator: Communicator) -> Ar
     return communicator.allreduce(is_empty, np.logical_and)
 
 
-def _infer_type(column: Column, name: str, categorical: bool, communicator: Communicator) -> ColumnType:
+def all_rows(column: Column, communicator: Communicator, categorical: bool = False) -> Column:
+    """The column, or on a cluster a summary of all workers' rows of it."""
     if communicator.size == 1:
-        column_type, doubt = examine(column, categorical)
-    else:
-        summary = merge_summaries(communicator.allgather(summarize(column, categorical)))
-        try:
-            column_type, doubt = examine(summary, categorical)
-        except DataError as error:
-            raise error.replace(row=None) from None  # a summary's rows are not the table's
+        return column
+    return merge_summaries(communicator.allgather(summarize(column, categorical)))
+
+
+def _infer_type(column: Column, name: str, categorical: bool, communicator: Communicator) -> ColumnType:
+    whole = all_rows(column, communicator, categorical)
+    try:
+        column_type, doubt = examine(whole, categorical)
+    except DataError as error:
+        raise (error if whole is column else error.replace(row=None)) from None  # a summary's rows are not the table's
     if doubt:
         warn(f"column {name!r} {doubt}")
     return column_type

@@ -1,12 +1,25 @@
-"""Scores of several targets that have gaps, which scikit-learn's metrics refuse. Each is None for any other y."""
+"""What scikit-learn's metrics refuse: formatted text, and gaps in several targets, whose scores are else None."""
+
+from typing import Any
 
 import numpy as np
 
+from boost._data.argument_reader import ArgumentReader, ArgumentTypes
+from boost._data.arguments import columns_of, lookup
 from boost._data.tables.base import Table
 from boost._data.target import Target
 from boost._data.target_reading import EstimatorType
 from boost._train.inputs import read_scored_target
 from boost._utils.typing import Array, PerRow
+
+
+def parsed(name: str, value: PerRow | None, table: Table, types: ArgumentTypes) -> Any:
+    """An argument's values, as numbers if they were formatted text in training."""
+    values = lookup(name, value, table)
+    if values is None or name not in types:
+        return values
+    numbers = ArgumentReader(types).numbers(columns_of(values, name, table.n_rows), name)
+    return numbers[0] if len(numbers) == 1 else numbers.T
 
 
 def r2_of_known(table: Table, y: PerRow, weight: PerRow | None, predictions: Array) -> float | None:

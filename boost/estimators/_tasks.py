@@ -7,14 +7,13 @@ from typing import Any, Self
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 
-from boost._data.arguments import lookup
 from boost._distributed.discovery import local_table
 from boost._train.evaluation import Evaluator
 from boost._train.inputs import read_scored_target
 from boost._train.params import ClassifierParams
 from boost._utils.typing import Array, Floats, PerRow, SizedColumn, TableLike
 from boost.estimators._base import BoostEstimator, EvalSet, InitModel
-from boost.estimators._gaps import accuracy_of_known, r2_of_known
+from boost.estimators._gaps import accuracy_of_known, parsed, r2_of_known
 from boost.estimators._help import with_help
 from boost.losses._base import Loss, LossFunction
 from boost.losses._registry import ClassifierLoss, RankerLoss, RegressorLoss, SurvivalLoss
@@ -119,12 +118,12 @@ class BoostRegressor(RegressorMixin, BoostEstimator):
         """R². For several quantiles it is that of the middle one, and for several targets the mean of theirs."""
         from sklearn.metrics import r2_score  # which takes as long to import as all the rest
 
-        table = local_table(X)
-        truth, weight = lookup("y", y, table), lookup("sample_weight", sample_weight, table)
+        table, types = local_table(X), self._model.schema.argument_types
+        truth, weight = parsed("y", y, table, types), parsed("sample_weight", sample_weight, table, types)
         predictions = self.predict(table, exposure=exposure, offset=offset, rounds=rounds)
         if "quantile" in self.model_.response.loss.outputs.roles:
             predictions = predictions[:, predictions.shape[1] // 2]
-        of_known = r2_of_known(table, y, sample_weight, predictions)
+        of_known = r2_of_known(table, truth, weight, predictions)
         return float(r2_score(truth, predictions, sample_weight=weight)) if of_known is None else of_known
 
     def __sklearn_tags__(self) -> Tags:
@@ -177,10 +176,10 @@ class BoostClassifier(ClassifierMixin, ClassifierParams, BoostEstimator):
         """Accuracy. With several labels, a row is right if all that are known are."""
         from sklearn.metrics import accuracy_score
 
-        table = local_table(X)
-        truth, weight = lookup("y", y, table), lookup("sample_weight", sample_weight, table)
+        table, types = local_table(X), self._model.schema.argument_types
+        truth, weight = parsed("y", y, table, types), parsed("sample_weight", sample_weight, table, types)
         predictions = self.predict(table, offset=offset, rounds=rounds)
-        of_known = accuracy_of_known(table, y, sample_weight, predictions)
+        of_known = accuracy_of_known(table, truth, weight, predictions)
         return float(accuracy_score(truth, predictions, sample_weight=weight)) if of_known is None else of_known
 
     def __sklearn_tags__(self) -> Tags:
@@ -196,7 +195,7 @@ class ScoredByMetric(BoostEstimator):
         table = local_table(X)
         named = {key: column for key, column in self.model_.arguments.items() if key in ("groups", "event")}
         given = {key: value for key, value in arguments.items() if value is not None}
-        target = read_scored_target(self._type, None, named | given | {"X": table})
+        target = read_scored_target(self._type, None, named | given | {"X": table}, self.model_.schema.argument_types)
         raw = self.predict_raw(table, offset=offset, rounds=rounds)
         metric = named_metric(name, target.task, self.model_.response.loss.outputs)
         assert metric is not None

@@ -103,8 +103,14 @@ def from_series(native: Any) -> Column:
             return from_series(native.sparse.to_dense())
         if name.startswith("dictionary"):  # which pandas cannot factorize if its indices are unsigned
             return from_series(native.array.__arrow_array__())
-    elif nw.dependencies.is_pyarrow_chunked_array(native) and str(native.type) == "string_view":
-        return from_series(native.cast("large_string"))
+    elif nw.dependencies.is_pyarrow_chunked_array(native):
+        name = str(native.type)
+        if name == "string":
+            return Factorized(*_factorize(native))
+        if name in ("double", "int64") and not native.null_count:
+            return from_array(native.to_numpy())
+        if name == "string_view":
+            return from_series(native.cast("large_string"))
     series = nw.from_native(native, series_only=True)
     dtype = series.dtype
     if dtype in (nw.Int128, nw.UInt128):
