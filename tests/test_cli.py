@@ -4,6 +4,7 @@ import base64
 import csv
 import io
 import re
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -217,6 +218,78 @@ def test_a_row_that_is_no_data_is_left_out_and_keeps_its_place(
 def test_a_last_row_that_is_merely_large_is_data(run):
     pd.concat([sales(), sales()[:1].assign(shop="Total", spend=10**7)]).to_csv("data.csv", index=False)
     assert "5,001 rows" in run("train", "data.csv", "--target", "spend", "-o", "model", *QUICK)
+
+
+def write(*lines, name="data.csv"):
+    Path(name).write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def predicted(run, *lines):
+    write(*lines, name="new.csv")
+    return np.array(run("predict", "model", "new.csv").split()[1:], float)
+
+
+@pytest.mark.parametrize("batch_rows", [2048, 10**5])
+@pytest.mark.parametrize("footer", [["sum"], ["sum", "mean"], ["mean", "sum"]])
+def test_sums_and_means_of_rounded_cells_are_left_out(run, footer, batch_rows, monkeypatch):
+    monkeypatch.setattr(text, "BATCH_ROWS", batch_rows)
+    data = pd.DataFrame(np.random.default_rng(0).uniform(100, 5000, (2047, 2)), columns=["x", "spend"])
+    assert (data.round().sum() != data.sum().round()).all()
+    pd.concat([data, data.agg(footer)]).map("${:,.0f}".format).to_csv("data.csv", index=False)
+    printed = run("train", "data.csv", "--target", "spend", "-o", "model", *QUICK)
+    assert "2,047 rows" in printed
+    assert re.findall(r"holds the (\w+)s of", printed) == footer
+
+
+@pytest.mark.parametrize("x", [[2**n for n in range(20)], [1, -1] * 20 + [1, 1, 2], [100, 200, 300, 600]])
+def test_a_last_row_that_is_a_sum_by_chance_is_data(run, x):
+    write("x,spend", *(f"{value},{row % 3}" for row, value in enumerate(x)))
+    assert f"{len(x)} rows" in run("train", "data.csv", "--target", "spend", "-o", "model", *QUICK, "--cv", "none")
+
+
+def test_rows_like_those_of_training_are_predicted(run):
+    boost.BoostRegressor(n_estimators=3).fit({"g": list("ab") * 50, "q": range(0, 9000, 90)}, range(100)).save("model")
+    assert len(predicted(run, "g,q", "a,1001", "b,2002", "b,1003", "a,4006")) == 4
+    assert len(predicted(run, "g,q,closed", "a,,pending", "b,2,2024-01-03", "b,1,2024-01-05")) == 3
+    write("g,q", "a,1001", "b,2002", "b,1003", "All,4006")
+    assert run("predict", "model", "data.csv", warns="holds the sums").endswith('""\n')
+
+
+def test_decimal_commas_in_one_column_settle_the_others_when_predicting(run):
+    X = {"km": np.arange(0, 200_000, 500), "price": np.arange(400) % 50, "length": np.arange(400) % 7}
+    model = boost.BoostRegressor(n_estimators=40).fit(X, X["km"] / 1000 + 30 * X["length"])
+    model.save("model")
+    expected = model.predict({"km": [150_000, 950], "price": [10.5, 3], "length": [1.106, 2.5]})
+    assert predicted(run, "km;price;length", "150.000;10,50;1.106", "950;3;2.500") == pytest.approx(expected)
+
+
+def test_the_target_and_the_exposure_keep_their_formats(run):
+    write("x;years;spend", *(f"{n};{n / 100:.3f};{n * n / 1000:.3f}".replace(".", ",") for n in range(1, 300)))
+    printed = run("train", "data.csv", "--target", "spend", "--exposure", "years", "-o", "model", *QUICK)
+    assert "number written as 1234,5: years (the exposure), spend (the target)" in printed
+    expected = boost.load("model").predict({"x": [250], "years": [2.5]})
+    assert predicted(run, "x;years", "250;2,500") == predicted(run, "x;years", "250;2.5") == expected
+    for name, row in (("comma", "250;2,500;62,500"), ("point", "250;2.5;62.5")):
+        write("x;years;spend", row, row.replace("62", "61"), name="new.csv")
+        run("report", "model", "new.csv", "-o", name)
+    assert len({re.search("<table>.*</table>", Path(name).read_text())[0] for name in ("comma", "point")}) == 1
+
+
+@pytest.mark.parametrize("first", ["950", "1.000 €"])
+def test_a_guessed_point_gets_a_warning(run, first):
+    write("x;spend", f"{first};0", *(f"{n}.250{first[5:]};{n}" for n in range(1, 99)))
+    run("train", "data.csv", "--target", "spend", "-o", "model", *QUICK, warns="'x' .*point is read as.*--decimal")
+
+
+def test_a_margin_and_row_numbers_are_no_features(run):
+    data = sales()[:300].sample(200, random_state=0)
+    data.to_excel("margin.xlsx", index=False, startcol=1, startrow=2)
+    data.to_csv("numbered.csv")
+    data.set_index(data.shop.rename(None)).to_csv("labelled.csv")
+    for name, more in (("margin.xlsx", []), ("numbered.csv", []), ("labelled.csv", ["column0"])):
+        printed = run("train", name, "--target", "spend", "-o", "model", *QUICK)
+        assert ("only numbers the rows" in printed) == (name == "numbered.csv")
+        assert boost.load("model").feature_names == [*more, "shop", "year", "price"]
 
 
 def test_workbooks_are_read_and_written(run):

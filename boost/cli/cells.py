@@ -1,5 +1,6 @@
 """Hand Arrow columns of text to the library's reader, and let Arrow do what it can do quicker."""
 
+import re
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, TypeVar
 
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 from boost._data.columns.base import BLANKS, MISSING_TEXTS, ColumnType
 from boost._data.columns.findings import NO_HINTS, Finding, Hints
 from boost._data.columns.inference import examine_text
+from boost._data.columns.types import NUMBER
 from boost._data.columns.values import Factorized
 from boost._data.tables.frames import from_series
 from boost._utils.thread_pool import ThreadPool
@@ -18,6 +20,8 @@ from boost._utils.typing import Floats
 
 T = TypeVar("T")
 PROBED_CELLS = 100
+# Neither a version nor grouped thousands can look so.
+SURE_DECIMAL = re.compile(r"\.(0\d|\d{4,})$|^-?0\.\d{3}", re.MULTILINE)
 
 
 def factorized(text: pa.ChunkedArray) -> Factorized:
@@ -27,6 +31,9 @@ def factorized(text: pa.ChunkedArray) -> Factorized:
 
 
 def examine(text: pa.ChunkedArray, hints: Hints = NO_HINTS) -> Finding:
+    probed = "\n".join(filter(None, text.slice(0, PROBED_CELLS).to_pylist()))
+    if not hints.date_format and SURE_DECIMAL.search(probed) and plain_numbers(text, pa.float64()) is not None:
+        return Finding(NUMBER)
     return examine_text(factorized(tidy(text)), hints)
 
 
@@ -39,13 +46,20 @@ def plain_numbers(text: pa.ChunkedArray, number_type: pa.DataType) -> pa.Chunked
     for prepare in (lambda cells: cells, _without_blanks):
         try:
             # A cast is slow to fail on many cells.
-            prepare(text.slice(0, PROBED_CELLS)).cast(number_type)
+            if len(text) > PROBED_CELLS:
+                prepare(text.slice(0, PROBED_CELLS)).cast(number_type)
             cells = prepare(text)
             numbers = cells.cast(number_type)
         except pa.ArrowInvalid:
             continue
         return None if pa.types.is_integer(number_type) and has_leading_zeros(cells) else numbers
     return None
+
+
+def count_distinct(column: pa.ChunkedArray, most: int) -> int:
+    """Exact up to `most`. A column that has more usually shows that in its first cells."""
+    n_early = pc.count_distinct(column.slice(0, PROBED_CELLS)).as_py()
+    return int(n_early if n_early > most else pc.count_distinct(column).as_py())
 
 
 def iso_dates(text: pa.ChunkedArray) -> pa.ChunkedArray | None:

@@ -5,15 +5,18 @@ import itertools
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 
 from boost._data.columns.base import MISSING_TEXTS, ColumnType
 from boost._data.columns.findings import Hints
 from boost._data.columns.types import NUMBER, PLAIN_FORMAT, Category, Datetime, Duration, Number
+from boost._data.schema import Schema
 from boost._data.tables.containers import as_table
 from boost._data.tables.frames import from_series
 from boost.cli import cells
-from boost.cli.parsing import ambiguous_dates
+from boost.cli.known import is_in_range, numeric_arguments
+from boost.cli.parsing import ambiguous_dates, has_decimal_comma
 from boost.cli.reading import DataFile
 from boost.cli.rows import Batch
 from boost.errors import DataError
@@ -22,7 +25,7 @@ from boost.model import Model
 
 def open_for(options: argparse.Namespace, model: Model, more: Collection[str]) -> DataFile:
     named = [column for column in map(model.arguments.get, ("exposure", "offset")) if column]
-    return DataFile(options, [*(model.schema.names or ()), *named, *more])
+    return DataFile(options, [*(model.schema.names or ()), *named, *more], model.schema)
 
 
 class ModelInputs:
@@ -35,15 +38,41 @@ class ModelInputs:
             self.headers = [self.names[position] for position in schema.locate(as_table(first.select(self.names)))]
         except DataError as error:
             raise (source.lacks(error.column) if isinstance(error.column, str) else error) from None
-        self.types = {name: schema.type_of(column) for column, name in enumerate(self.headers)}
+        table = as_table(first)
+        found = {argument: name and schema.header_of(name, table) for argument, name in model.arguments.items()}
+        self.arguments = [name for name in found.values() if name]
+        numeric = {argument: name for argument in numeric_arguments(model) if (name := found[argument])}
+        self.types = {name: schema.argument_types.get(argument, [NUMBER])[0] for argument, name in numeric.items()}
+        self.types |= {name: schema.type_of(column) for column, name in enumerate(self.headers)}
         if not source.parquet:
-            self.types = cells.for_each(
-                lambda name: _for_text(name, self.types[name], first[name], source.hints), self.types
-            )
+            self.types = self._as_written(first, schema)
         types = {column: self.types[name] for column, name in enumerate(self.headers) if self.types[name] != NUMBER}
-        self.model = replace(model, schema=replace(schema, types=types))
-        named = filter(None, model.arguments.values())
-        self.arguments = [name for name in (schema.header_of(each, as_table(first)) for each in named) if name]
+        arguments = {argument: (self.types[name],) for argument, name in numeric.items()}
+        schema = replace(schema, types=types, argument_types={**schema.argument_types, **arguments})
+        self.model = replace(model, schema=schema)
+
+    def _as_written(self, first: pa.Table, schema: Schema) -> dict[str, ColumnType]:
+        """One column with decimal commas tells what the marks mean in those that have no stored format."""
+        hints = self.source.hints
+        types = cells.for_each(lambda name: _for_text(name, self.types[name], first[name], hints), self.types)
+        with_commas = (first[name] for name, of in types.items() if has_decimal_comma(of))
+        if hints.decimal or all(cells.plain_numbers(text, pa.float64()) is not None for text in with_commas):
+            return types
+        for name in [name for name, of in types.items() if isinstance(of, Number) and of.format is None]:
+            settled = _for_text(name, types[name], first[name], hints._replace(decimal=","))
+            if settled != types[name] and not self._fits_better(name, types[name], settled, first[name], schema):
+                types[name] = settled
+        return types
+
+    def _fits_better(
+        self, name: str, plain: ColumnType, other: ColumnType, text: pa.ChunkedArray, schema: Schema
+    ) -> bool:
+        """Whether more cells are in their range of training as plain numbers, as a workbook's true numbers are."""
+        if name not in self.headers or not _reads(plain, text):
+            return False
+        column = self.headers.index(name)
+        n_plain, n_other = (np.sum(is_in_range(schema, column, cells.read_as(of, text))) for of in (plain, other))
+        return bool(n_plain > n_other)
 
     @classmethod
     def of(

@@ -16,7 +16,6 @@ from boost._data.columns.base import ColumnType
 from boost._data.columns.findings import Finding, Hints
 from boost._data.columns.types import NUMBER, Datetime, Number
 from boost.cli import cells
-from boost.cli.dialect import UNNAMED
 from boost.errors import DataError, warn
 
 # A column that Arrow can read as numbers is that, if the reader agrees on so many of its cells.
@@ -72,7 +71,7 @@ class Parser:
 
     def parsed(self, tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
         """One pass. Unless `all_fit` afterwards, its results are incomplete, and another pass will do better."""
-        first = _without_trailing_delimiters(next(tables))
+        first = next(tables)
         self._decide(first)
         n_misfits, self.all_fit = dict.fromkeys(first.column_names, 0), True
         for table in itertools.chain([first], tables):
@@ -102,7 +101,8 @@ class Parser:
     def _decide(self, first: pa.Table) -> None:
         self.conversions = cells.for_each(partial(self._conversion, first), first.column_names)
         # One column with decimal commas tells what the others' marks mean.
-        if self.hints.decimal is None and any(getattr(of.format, "decimal", "") == "," for of in self.types.values()):
+        sure = [each.finding.type for each in self.conversions.values() if each.finding.rival is None]
+        if self.hints.decimal is None and any(map(has_decimal_comma, sure)):
             self.hints = self.hints._replace(decimal=",")
             self._decide(first)
 
@@ -110,19 +110,23 @@ class Parser:
         """What is left as text is the library's to read, or to refuse."""
         text = pa.chunked_array([*first[name].chunks, *self._misfits.get(name, ())], pa.string())
         head = text.drop_null().slice(0, CONFIRMING_CELLS)
-        found = cells.examine(head, self.hints).type
-        is_plain = isinstance(found, Number) and found.format is None
+        found, _, rival = cells.examine(head, self.hints)
+        is_plain = isinstance(found, Number) and found.format is None and rival is None
         conversion = _by_arrow(text if name in self._failed else head) if is_plain else None
         conversion = conversion or self._by_reader(name, text)
         return AS_TEXT if conversion in self._failed.get(name, ()) else conversion
 
     def _by_reader(self, name: str, text: pa.ChunkedArray) -> Conversion:
-        if name in self.labels or (name == self.target and pc.count_distinct(text).as_py() <= 2):
+        if name in self.labels or (name == self.target and cells.count_distinct(text, 2) <= 2):
             return AS_TEXT
         column_type, doubt, rival = finding = cells.examine(text, self.hints)
         has_stray_targets = name == self.target and doubt and not rival
         needs_digits = isinstance(column_type, Number) and (column_type.origin or column_type.may_be_codes)
         return AS_TEXT if column_type is None or has_stray_targets or needs_digits else Conversion(finding)
+
+
+def has_decimal_comma(column_type: ColumnType | None) -> bool:
+    return isinstance(column_type, Number) and column_type.format is not None and column_type.format.decimal == ","
 
 
 def ambiguous_dates(name: str, *readings: ColumnType) -> ValueError:
@@ -136,10 +140,3 @@ def _by_arrow(text: pa.ChunkedArray) -> Conversion | None:
     """Without a point anywhere, what is no integer is for the reader to judge, as 007 is."""
     number_type = pa.float64() if pc.any(pc.match_substring(text, ".")).as_py() else pa.int64()
     return None if cells.plain_numbers(text, number_type) is None else Conversion(Finding(NUMBER), number_type)
-
-
-def _without_trailing_delimiters(table: pa.Table) -> pa.Table:
-    """One at the end of every line makes a last column without a name or a value."""
-    while UNNAMED.fullmatch(table.column_names[-1]) and not pc.count(table.columns[-1]).as_py():
-        table = table.drop_columns(table.column_names[-1:])
-    return table

@@ -18,6 +18,7 @@ from boost._data.columns.date_format import DateFormat
 from boost._data.columns.findings import Hints
 from boost._data.columns.number_format import number_shape
 from boost._data.columns.shapes import shape_of
+from boost._data.schema import Schema
 from boost.cli import rows, text, workbooks
 from boost.cli.dialect import detect
 from boost.cli.rows import Batch
@@ -26,10 +27,13 @@ T = TypeVar("T")
 
 
 class DataFile:
-    """A file whose header is expected to have the `needed` names. Use it in a `with` block, for its `folder`."""
+    """A file whose header is expected to have the `needed` names. Use it in a `with` block, for its `folder`.
 
-    def __init__(self, options: argparse.Namespace, needed: Collection[str]) -> None:
-        self.options, self.needed, self.path = options, needed, options.data
+    A fitted model's `schema` helps to tell data from other rows.
+    """
+
+    def __init__(self, options: argparse.Namespace, needed: Collection[str], schema: Schema | None = None) -> None:
+        self.options, self.needed, self.schema, self.path = options, needed, schema, options.data
         self.hints = Hints(options.decimal, options.date_format and DateFormat(options.date_format))
         if not os.path.exists(self.path):
             raise FileNotFoundError(f"there is no file {self.path}")
@@ -84,7 +88,7 @@ class DataFile:
             if self.parquet:
                 return consume(map(Batch, self._parquet_batches()))
             try:
-                return consume(rows.labelled(partial(text.batches, self.path, self._dialect), self.hints))
+                return consume(rows.labelled(partial(text.batches, self.path, self._dialect), self.hints, self.schema))
             except duckdb.Error:
                 if self._is_copy or self.path.endswith(".gz"):
                     raise

@@ -5,6 +5,7 @@ import base64
 import io
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from html import escape
 from typing import Any
 
@@ -106,11 +107,11 @@ def _read(model: Model, source: DataFile, batches: Iterator[Batch], name: str) -
         else:
             tables.append(table)
     whole = pa.concat_tables(tables)
-    inputs = ModelInputs(model, source, whole, [name])
+    inputs = ModelInputs(replace(model, arguments=model.arguments | {"y": name}), source, whole, [name])
     y = whole[name]
     if not source.parquet:
         is_text = model.classes is not None and model.classes.dtype == object
-        y = cells.tidy(y) if is_text else prepared_column(NUMBER, y)
+        y = cells.tidy(y) if is_text else prepared_column(inputs.types.get(name, NUMBER), y)
     X = inputs.prepared(whole)
     return inputs.model, X.select([other for other in X.column_names if other != name]).append_column(name, y)
 

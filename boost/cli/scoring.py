@@ -19,7 +19,9 @@ ESTIMATOR_TYPES: dict[str, EstimatorType] = {"regression": "regressor", "ranking
 def read_target(model: Model, arguments: dict[str, Any]) -> tuple[Target, Objective]:
     """The rows' target, and the loss that the model was fitted with, or one that has its link."""
     task, spec = model.response.task, model.response.loss
-    target = read_scored_target(ESTIMATOR_TYPES.get(task, "classifier"), model.classes, arguments)
+    target = read_scored_target(
+        ESTIMATOR_TYPES.get(task, "classifier"), model.classes, arguments, model.schema.argument_types
+    )
     by_link = {"identity": "pairwise" if task == "ranking" else "squared_error", "log": "poisson"}
     loss = as_objective(saved_objective(spec) or by_link.get(spec.outputs.link, "log_loss"), task)
     return target, loss.bound(target, RowAggregator(target))

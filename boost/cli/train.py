@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from boost._data.columns.inference import infer_type
-from boost._data.columns.types import Category
+from boost._data.columns.types import NUMBER, Category
 from boost._data.schema import Schema
 from boost._data.tables.frames import from_series
 from boost._data.target_reading import EstimatorType
@@ -17,6 +16,8 @@ from boost._train.fit import fit
 from boost._train.folds import HELD_OUT_SHARE
 from boost._train.params import DEFAULT_LOSSES, ClassifierParams, Params
 from boost._utils.files import check_writable
+from boost.cli import cells
+from boost.cli.known import numeric_arguments
 from boost.cli.options import PARAMETERS, PER_ROW
 from boost.cli.reading import DataFile
 from boost.cli.scoring import shown
@@ -36,9 +37,10 @@ def run(options: argparse.Namespace) -> None:
     with DataFile(options, [*arguments.values(), *options.drop]) as source:
         arguments = dict(zip(arguments, source.require(list(arguments.values())), strict=True))
         name = arguments.pop("target")
+        named = arguments | {"y": name}
         dropped = set(source.listed(options.drop))
         kept = [column for column in source.names if column not in dropped]
-        data = read_table(source, kept, name, _labels(options, kept, arguments | {"y": name}))
+        data = read_table(source, kept, named, _labels(options, kept, named))
         target = data.table.values(data.table.position(name, "--target"))
         estimator_type, reason = _choose(options, target)
         if options.event and estimator_type != "survival":
@@ -82,6 +84,10 @@ def _how_columns_were_read(model: Model) -> list[str]:
     for name, kind, text_format, levels in zip(*map(columns.get, ("column", "type", "format", "levels")), strict=True):
         way = f"{kind} written as {text_format}" if text_format else kind
         names_of[way].append(name if levels is None else f"{name} ({len(levels):,} levels)")
+    for argument, name in numeric_arguments(model).items():
+        text_format = model.schema.argument_types.get(argument, [NUMBER])[0].format
+        way = f"number written as {text_format}" if text_format else "number"
+        names_of[way].append(f"{name} (the {'target' if argument == 'y' else argument})")
     return [f"  {way}: {', '.join(names)}" for way, names in names_of.items()]
 
 
@@ -131,7 +137,7 @@ def _choose(options: argparse.Namespace, target: pa.ChunkedArray) -> tuple[Estim
         return "regressor", "going by the options"
     if isinstance(infer_type(from_series(target), False), Category):
         return "classifier", "because it holds text"
-    if pc.count_distinct(target).as_py() == 2:
+    if cells.count_distinct(target, 2) == 2:
         return "classifier", "because it has two values (--task regress overrides)"
     if "binary" in tasks and pa.types.is_integer(target.type):
         return "classifier", "going by the loss"
