@@ -68,6 +68,15 @@ def test_the_model_and_its_curves_are_those_of_one_process(case):
         assert curve == pytest.approx(expected.evals_result_["validation_0"][metric])
 
 
+def test_the_format_of_an_argument_is_decided_from_all_workers_rows():
+    """The last worker's cells alone would be thousands."""
+    table = shop(900)[["age"]].assign(y=[f"{row // 300},{row:03}" for row in range(900)])
+    params = BoostRegressor(n_estimators=4)
+    result = fit_on_cluster(ThreadEngine(), "regressor", params, {"X": table, "y": "y"}, [], None)
+    assert result.model.to_bytes() == params.fit(table, "y").model_.to_bytes()
+    assert result.model.predict(table).max() < 3
+
+
 def test_callbacks_and_metrics_that_need_all_rows(tmp_path):
     def largest_error(y, predictions):
         return np.abs(y - predictions).max()

@@ -49,6 +49,7 @@ def test_an_argument_given_as_values_has_no_column():
 
 def test_a_row_is_counted_in_the_users_table_though_rows_of_no_weight_were_dropped():
     table = spoilt("score", "see note")
+    table.loc[table.score == "see note", "score"] = b"bytes"
     assert place(lambda: BoostRegressor().fit(table, "spend", "weight")) == ("score", 40, None, None)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from boost._core.bins.transforms import Operation
+from boost._data.columns.base import MISSING_TEXTS
 from boost._data.columns.types import EXACT_INTEGERS, FIRST_LEVEL, MISSING, UNSEEN, Category
 from boost._io.exporting import column_of_each_feature
 from boost._model.forest import LEAF
@@ -129,7 +130,7 @@ def _codes(graph: Graph, column_type: Category, value: str, name: str, in_matrix
     """ONNX has no missing text, so the empty text stands for it, unless that is itself a level."""
     encoder: dict[str, Any] = {"domain": ML, "default_int64": UNSEEN}
     if not column_type.numeric and not in_matrix:
-        codes = {"": MISSING} | column_type.codes
+        codes = dict.fromkeys([""] if column_type.exact else MISSING_TEXTS, MISSING) | column_type.codes
         return graph.add("LabelEncoder", value, keys_strings=list(codes), values_int64s=list(codes.values()), **encoder)
     if not column_type.numeric or not all(level.lstrip("-").isdigit() for level in column_type.levels):
         raise ValueError(f"ONNX export cannot hold the levels of column {name!r}; give it a name, and as text")
