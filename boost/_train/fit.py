@@ -11,7 +11,7 @@ from boost._data.target_reading import EstimatorType
 from boost._distributed.communicator import LOCAL, Communicator
 from boost._model.outputs import squeeze
 from boost._model.parts import ModelParts
-from boost._train.audit.leaks import answer_warnings, event_warnings
+from boost._train.audit.leaks import answer_warnings, event_warnings, leading_columns
 from boost._train.automatic.planning import plan_automatically
 from boost._train.binned import HELD_OUT, bin_datasets
 from boost._train.callbacks import bound_callbacks
@@ -99,7 +99,7 @@ def _leak_warnings(context: FitContext, model: Model) -> list[str]:
     finders = [event_warnings] if context.target.task == "survival" else []
     if context.params.n_estimators is None:
         finders.append(answer_warnings)
-    return [message for find in finders for message in find(context.data, context.sample, model.importances())]
+    return [message for find in finders for message in find(context.data, context.sample, leading_columns(model))]
 
 
 def _fixed_plan(context: FitContext) -> TrainingPlan:

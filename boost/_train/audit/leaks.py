@@ -4,6 +4,8 @@ import numpy as np
 
 from boost._data.columns.types import Category, Datetime
 from boost._data.target import CLASSIFICATION
+from boost._model.forest import LEAF
+from boost._model.parts import ModelParts
 from boost._train.audit.sample import RowSample
 from boost._train.inputs import TrainingData
 from boost._utils.typing import Floats, Indices
@@ -17,13 +19,20 @@ MAX_TARGETS = 20
 EVENT_NAMES = frozenset(["event", "status", "observed", "censored", "dead", "death", "died"])
 
 
-def answer_warnings(data: TrainingData, sample: RowSample, importances: Floats) -> list[str]:
+def leading_columns(model: ModelParts) -> list[int]:
+    """Those with the most gain, found in memory that follows the features rather than the columns."""
+    splits = model.forest.feature != LEAF
+    columns, of_feature = np.unique(model.features.source_set, return_inverse=True)
+    gains = np.bincount(of_feature[model.forest.feature[splits]], model.forest.gain[splits], len(columns))
+    return list(columns[np.argsort(-gains, kind="stable")[:LEADING_COLUMNS]].tolist())
+
+
+def answer_warnings(data: TrainingData, sample: RowSample, leading: list[int]) -> list[str]:
     """A table of one column has nothing else to learn from, and the time is known ahead."""
     schema, time = data.schema, data.dataset.named.get("time")
     if schema.n_columns == 1 or sample.size < MIN_ROWS:
         return []
     has_classes = sample.target.task in CLASSIFICATION
-    leading = np.argsort(-importances, kind="stable")[:LEADING_COLUMNS].tolist()
     targets = [sample.y[0], np.isinf(sample.y[1])] if sample.target.task == "survival" else sample.y[:MAX_TARGETS]
     labels = [np.unique(y, return_inverse=True)[1] for y in targets]
     group = data.dataset.target.group
@@ -41,13 +50,13 @@ def answer_warnings(data: TrainingData, sample: RowSample, importances: Floats) 
     return warnings
 
 
-def event_warnings(data: TrainingData, sample: RowSample, importances: Floats) -> list[str]:
+def event_warnings(data: TrainingData, sample: RowSample, leading: list[int]) -> list[str]:
     """For survival times without `event`: a column of two values that leads the model, or has an event's name."""
     target, schema = sample.target, data.schema
     if "event" in data.given or sample.communicator.any(not np.array_equal(*target.y)):
         return []
     named = [column for column in sample.columns if schema.name(column).lower() in EVENT_NAMES]
-    columns = [*named, int(importances.argmax())]
+    columns = [*named, *leading[:1]]
     for column, values in zip(columns, sample.values(columns), strict=True):
         if len(np.unique(values[~np.isnan(values)])) == 2:
             return [
