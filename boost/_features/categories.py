@@ -25,6 +25,8 @@ from boost._utils.typing import Array, Floats, Indices
 
 # Of many levels, those with so many rows keep their identity, in up to so many features of so many levels each.
 MIN_SET_ROWS, MAX_SET_FEATURES, SET_LEVELS = 10, 4, 254
+# A further feature is as slow as the first, and must have this share of the rows.
+MIN_FURTHER_SHARE = 0.15
 MAX_STATISTICS = 4
 # The parts must agree by so many standard deviations for a statistic to be a feature, and for levels to count as
 # proven from the start. The second can be strict, since trees get to prove them too.
@@ -127,6 +129,8 @@ class CategoryEncoder:
         encodings = []
         for first in range(0, len(kept), self.set_levels):
             codes, table = np.sort(kept[first : first + self.set_levels]), np.full(levels.n_codes, np.nan)
+            if first and frequency[codes].sum() < MIN_FURTHER_SHARE * frequency.sum():
+                break
             table[codes] = np.arange(len(codes))
             encoding = Encoding.of(levels.lookups(table[None]))
             if len(codes) > 2:  # with fewer, the cuts are all the sets that there are

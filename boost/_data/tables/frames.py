@@ -140,6 +140,8 @@ def _factorize(native: Any) -> tuple[Array, list[Any]]:
         if native.dtype.name == "category":
             codes, declared = _without_unused(native.array.codes.astype(np.int32), native.array.categories)
             return codes, declared.tolist()
+        if getattr(native.dtype, "storage", None) == "pyarrow":  # pandas would ask Arrow too, and then widen the codes
+            return _factorize(native.array.__arrow_array__())
         codes, values = native.array.factorize()
         return codes, values.tolist()
     if nw.dependencies.is_polars_series(native):
@@ -149,7 +151,8 @@ def _factorize(native: Any) -> tuple[Array, list[Any]]:
         physical = text.cast(polars.Enum(levels)).to_physical().cast(polars.Int32)
         return physical.fill_null(-1).to_numpy(), levels.to_list()
     encoded = native.dictionary_encode().combine_chunks()
-    codes, declared = _without_unused(encoded.indices.cast("int32").fill_null(-1).to_numpy(), encoded.dictionary)
+    indices = encoded.indices.cast("int32").fill_null(-1) if encoded.null_count else encoded.indices
+    codes, declared = _without_unused(indices.to_numpy().astype(np.int32, copy=False), encoded.dictionary)
     return codes, declared.to_pylist()
 
 

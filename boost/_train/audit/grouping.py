@@ -8,7 +8,6 @@ from boost._data.columns.types import FIRST_LEVEL, Category, ColumnType, Number
 from boost._data.matrix import Matrix, StreamedMatrix
 from boost._data.target import Target
 from boost._distributed.communicator import Communicator
-from boost._features.target_encoding import FREQUENT_ROWS
 from boost._train.audit.copies import find_copies
 from boost._train.audit.entities import find_entity_columns
 from boost._train.audit.keys import groups_of, row_keys, value_keys
@@ -19,6 +18,7 @@ from boost._utils.typing import Array, Indices
 # Of an evaluation set's rows.
 MISLEADING_SHARE = 0.05
 MAX_SERIAL_SPREAD = 10
+RARE_ROWS = 50
 
 
 class Grouping(NamedTuple):
@@ -75,9 +75,9 @@ def _serial_columns(sample: RowSample) -> list[int]:
 
 
 def _may_have_rare_levels(column_type: ColumnType, n_rows: int) -> bool:
-    """Whether half the rows could be in levels whose statistic is cross-fitted."""
+    """Whether half the rows could be in levels so small that a row's copies would sway their statistic."""
     if isinstance(column_type, Category):
-        return 2 * len(column_type.levels) * FREQUENT_ROWS > n_rows
+        return 2 * len(column_type.levels) * RARE_ROWS > n_rows
     return isinstance(column_type, Number) and column_type.may_be_codes
 
 
