@@ -414,3 +414,9 @@ def test_ranges_are_exact_in_any_container(container):
     X[5, 0], X[-1, 1] = np.nan, 99
     columns = BoostRegressor(n_estimators=1).fit(container(X), random.normal(size=len(X))).columns()
     assert columns["range"].tolist() == list(zip(np.nanmin(X, 0), np.nanmax(X, 0), strict=True))
+
+
+def test_a_later_unit_without_a_number_is_missing():
+    power = np.arange(40.0, 140)
+    model = BoostRegressor(n_estimators=5).fit({"power": [f"{value} bhp" for value in power]}, power)
+    assert np.array_equal(model.predict({"power": [" bhp"]}), model.predict({"power": [None]}))

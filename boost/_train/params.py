@@ -85,13 +85,13 @@ class Params:
     )
     subsample: float | None = parameter(None, rules.SHARE, "The share of rows drawn for each round. It is 1 if unset.")
     colsample_bytree: float | None = parameter(
-        None, rules.SHARE, "The share of features drawn for each tree. It is 1 if unset."
+        None, rules.SHARE, "The share of columns drawn for each tree. It is 1 if unset."
     )
     colsample_bylevel: float | None = parameter(
-        None, rules.SHARE, "The share of a tree's features drawn for each level. It is 1 if unset."
+        None, rules.SHARE, "The share of a tree's columns drawn for each level. It is 1 if unset."
     )
     colsample_bynode: float | None = parameter(
-        None, rules.SHARE, "The share of a level's features drawn for each node. It is 1 in the fixed mode."
+        None, rules.SHARE, "The share of a level's columns drawn for each node. It is 1 in the fixed mode."
     )
     max_bin: int | None = parameter(
         None,
@@ -154,7 +154,7 @@ class Params:
         "The number of threads, which never changes the model. Unset or -1 means all usable cores, and -2 all but one.",
     )
     random_state: int | np.random.RandomState | np.random.Generator | None = parameter(
-        0, rules.SEED, "The seed for folds and for samples of rows and features. `None` draws a new one for each fit."
+        0, rules.SEED, "The seed for folds and for samples of rows and columns. `None` draws a new one for each fit."
     )
     device: Literal["cpu"] = parameter("cpu", rules.one_of("cpu"), 'Where to train. `"cpu"` is the only choice.')
     verbose: int | Literal["auto"] = parameter(

@@ -102,6 +102,10 @@ class NumberFormat:
             return 0.0 if is_no_amount(text, (self.prefix, self.suffix)) else None
         return found.sign * float(self._plain(as_bytes(text[slice(*found.span)])))
 
+    def is_only_unit(self, text: str) -> bool:
+        """As a template leaves it where the number is missing."""
+        return text.strip() == self.prefix + self.suffix
+
     def read_all(self, texts: ShapedTexts) -> Floats:
         """NaN where `read` gives None, and for a dash that stands for zero."""
         numbers = np.full(len(texts), np.nan)

@@ -79,7 +79,7 @@ class Number(ColumnType):
         if value in self.markers:
             return self.missing
         if self.format is not None:
-            number = self.format.read(value)
+            number = math.nan if self.format.is_only_unit(value) else self.format.read(value)
         elif DECIMAL.fullmatch(value):
             number = int(value) if self.origin and value.strip().lstrip("+-").isdigit() else float(value)
         else:
