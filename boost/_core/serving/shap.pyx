@@ -160,9 +160,12 @@ cdef class Shapley:
         for side in range(2):
             if not self.walker.has_set(at):
                 simd.agree(x, step.sign, step.threshold, side, n, before.agrees, below.agrees)
+            elif side == 0:
+                for i in range(n):
+                    below.agrees[i] = before.agrees[i] * (self.walker.branch(at, x[i]) == step.child)
             else:
                 for i in range(n):
-                    below.agrees[i] = before.agrees[i] * (self.walker.branch(at, x[i]) == step.child + side)
+                    below.agrees[i] = before.agrees[i] - below.agrees[i]
             below.player = player
             weigh_edge(path, below, before.reference_share, second_share if side else 1 - second_share)
             simd.descend(below.edges, path.n_points, n, before.agrees, below.agrees, here.product, below.product)

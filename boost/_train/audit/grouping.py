@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boost._data.columns.types import FIRST_LEVEL, Category, ColumnType, Number
+from boost._data.columns.types import FIRST_LEVEL, Category, Number
 from boost._data.matrix import Matrix, StreamedMatrix
 from boost._data.target import Target
 from boost._distributed.communicator import Communicator
@@ -49,7 +49,7 @@ def choose_grouping(
     if target.group is not None:
         return Grouping(None if _are_series(target, target.group, sample.communicator) else target.group)
     # Without validation, groups matter only to the statistics of rare levels.
-    has_effect = is_validated or any(_may_have_rare_levels(of, sample.n_rows) for of in sample.schema.types.values())
+    has_effect = is_validated or any(_may_have_rare_levels(sample, column) for column in sample.schema.types)
 
     columns = [] if has_users_cv else find_entity_columns(sample, is_thorough=is_validated)
     grouping = _by_entity(sample, columns, is_automatic) if columns else Grouping()
@@ -74,11 +74,14 @@ def _serial_columns(sample: RowSample) -> list[int]:
     return np.array(sample.columns)[is_serial].tolist()[: sample.schema.n_columns - 1]
 
 
-def _may_have_rare_levels(column_type: ColumnType, n_rows: int) -> bool:
+def _may_have_rare_levels(sample: RowSample, column: int) -> bool:
     """Whether half the rows could be in levels so small that a row's copies would sway their statistic."""
+    column_type, most_levels = sample.schema.type_of(column), sample.n_rows / (2 * RARE_ROWS)
     if isinstance(column_type, Category):
-        return 2 * len(column_type.levels) * RARE_ROWS > n_rows
-    return isinstance(column_type, Number) and column_type.may_be_codes
+        return len(column_type.levels) > most_levels
+    if isinstance(column_type, Number) and column_type.may_be_codes:
+        return len(np.unique(sample.values([column]))) > min(most_levels, sample.size / 2)
+    return False
 
 
 def _copies_among(rows: Matrix | None, keys: Array, sample: RowSample) -> list[str]:
