@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from boost._data.matrix import Matrix, Rows, SparseMatrix, StreamedMatrix
-from boost._utils.arrays import frozen
+from boost._utils.arrays import freeze_arrays
 from boost._utils.thread_pool import ThreadPool
 from boost._utils.typing import Array, Floats
 
@@ -27,8 +27,7 @@ class Profile:
     missing: Floats
 
     def __post_init__(self) -> None:
-        for name, dtype in PROFILE_ARRAYS.items():
-            object.__setattr__(self, name, frozen(getattr(self, name), dtype))
+        freeze_arrays(self, PROFILE_ARRAYS)
 
     def check(self, n_columns: int) -> None:
         if not len(self.low) == len(self.high) == len(self.missing) in (0, n_columns):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from boost._data.arguments import require
-from boost._data.spelling import by_spelling
+from boost._data.spelling import spelt_alike
 from boost._data.target import Target
 from boost._utils.limits import MAX_CLASSES
 from boost._utils.typing import Array, Floats
@@ -88,8 +88,8 @@ def check_classes(classes: Array, n_rows: int) -> None:
             f"{MIN_ROWS_PER_CLASS} rows each",
             argument="y",
         )
-    spellings = by_spelling(label for label in classes.tolist() if isinstance(label, str))
-    if alike := next((labels for labels in spellings.values() if len(labels) > 1), None):
+    if groups := spelt_alike([label for label in classes.tolist() if isinstance(label, str)]):
+        alike = groups[0]
         warn(
             f"y has the classes {alike[0]!r} and {alike[1]!r}, which differ only in case, spaces or Unicode form. "
             "They are kept apart; if they mean the same, spell them alike"

@@ -11,7 +11,7 @@ from boost._core.bins.columns import Columns
 from boost._core.bins.transforms import Operation, Transforms
 from boost._data.columns.types import FIRST_LEVEL, Category, ColumnType, level_of
 from boost._data.matrix import DenseMatrix
-from boost._utils.arrays import frozen, starts_of, stretches
+from boost._utils.arrays import freeze_arrays, starts_of, stretches
 from boost._utils.typing import Array, Floats, Indices
 
 FEATURE_ARRAYS = {
@@ -44,8 +44,7 @@ class FeatureMap:
     tables: Floats
 
     def __post_init__(self) -> None:
-        for name, dtype in FEATURE_ARRAYS.items():
-            object.__setattr__(self, name, frozen(getattr(self, name), dtype))
+        freeze_arrays(self, FEATURE_ARRAYS)
 
     @classmethod
     def plain(cls, columns: Sequence[int] | Array, operation: int | Sequence[int] = Operation.COPY) -> "FeatureMap":

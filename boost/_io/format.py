@@ -90,7 +90,6 @@ def decode(content: bytes) -> ModelParts:
             arrays = _read_arrays(body, text_length, layout)
         model = _assemble(description, arrays)
         model.check()
-        model.schema.profile.check(model.schema.n_columns)
         return model
 
 

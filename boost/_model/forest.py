@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from boost._utils.arrays import frozen, starts_of
+from boost._utils.arrays import freeze_arrays, starts_of
 from boost._utils.typing import Array, Floats, Indices
 
 LEAF = -1
@@ -52,8 +52,7 @@ class Forest:
     words: Array
 
     def __post_init__(self) -> None:
-        for name, dtype in FOREST_ARRAYS.items():
-            object.__setattr__(self, name, frozen(getattr(self, name), dtype))
+        freeze_arrays(self, FOREST_ARRAYS)
 
     @classmethod
     def empty(cls, n_outputs: int) -> "Forest":

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from boost._utils.arrays import frozen
+from boost._utils.arrays import freeze_arrays
 from boost._utils.typing import Array, Floats
 
 LINEAR_ARRAYS = {
@@ -32,8 +32,7 @@ class LinearTerms:
     coefficients: Floats
 
     def __post_init__(self) -> None:
-        for name, dtype in LINEAR_ARRAYS.items():
-            object.__setattr__(self, name, frozen(getattr(self, name), dtype))
+        freeze_arrays(self, LINEAR_ARRAYS)
 
     def __len__(self) -> int:
         return len(self.feature)

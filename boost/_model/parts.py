@@ -15,7 +15,7 @@ from boost._model.forest import Forest
 from boost._model.linear import NO_LINEAR_TERMS, LinearTerms
 from boost._model.outputs import LINKS, Role
 from boost._model.response import Distribution, Response
-from boost._utils.arrays import frozen
+from boost._utils.arrays import freeze_arrays
 from boost._utils.limits import MAX_CLASSES, MAX_COLUMNS
 from boost._utils.threads import usable_threads
 from boost._utils.typing import Array, Floats
@@ -40,8 +40,7 @@ class ModelParts:
     complete_columns: Array = field(default_factory=lambda: np.empty(0))
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "intercept", frozen(self.intercept, np.float64))
-        object.__setattr__(self, "complete_columns", frozen(self.complete_columns, np.int32))
+        freeze_arrays(self, {"intercept": np.float64, "complete_columns": np.int32})
 
     @property
     def feature_names(self) -> list[str]:
@@ -119,6 +118,7 @@ class ModelParts:
         self.features.check(schema.n_columns)
         self.forest.check(len(self.features))
         self.linear.check(len(self.features), n_outputs)
+        schema.profile.check(schema.n_columns)
 
     def _walkable(self, matrix: DenseMatrix | SparseMatrix) -> DenseMatrix | SparseMatrix:
         """Sparse rows are scattered to features an entry at a time, which cannot serve one with several sources."""

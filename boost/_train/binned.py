@@ -110,9 +110,7 @@ def _encode(context: FitContext, columns: _Columns, fold: Fold | None, threads: 
     encoding = Encoding.of(columns.plain)
     if columns.levels:
         weight = None if target.weight is None else target.weight.astype(np.float32)
-        derivatives = Derivatives(context.loss.n_outputs, len(target), weight, threads)
-        context.loss.differentiator(target, rows, threads)(intercept[:, None] + target.offsets, derivatives)
-        derivatives.finish()
+        derivatives = context.derivatives_at(intercept[:, None] + target.offsets, target, rows, threads, weight)
         encoding = Encoding.join([encoding, *_encode_levels(context, columns, train, derivatives)])
         if not len(encoding.types):  # the engine needs one feature, even if it is constant
             encoding = Encoding.of(FeatureMap.lookups([columns.levels[0].column], np.zeros((1, FIRST_LEVEL))))

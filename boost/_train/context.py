@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from boost._core.losses.gradients import Derivatives
 from boost._data.arguments import Arguments, lookup
 from boost._data.tables.base import Table
 from boost._data.target import Target
@@ -25,7 +26,7 @@ from boost._train.inputs import Dataset, TrainingData, preloaded_table, read_tra
 from boost._train.params import Params, seed_of
 from boost._train.settings import Settings
 from boost._utils.threads import usable_threads
-from boost._utils.typing import Floats, Indices
+from boost._utils.typing import Array, Floats, Indices
 from boost.errors import naming_columns
 from boost.losses._objective import Objective
 from boost.losses._registry import as_objective
@@ -76,6 +77,15 @@ class FitContext:
 
     def aggregator(self, target: Target) -> RowAggregator:
         return RowAggregator(target, self.communicator)
+
+    def derivatives_at(
+        self, scores: Floats, target: Target, rows: RowAggregator, threads: int, weight: Array | None = None
+    ) -> Derivatives:
+        """The loss's derivatives outside the boosting loop, times any float32 `weight`."""
+        derivatives = Derivatives(self.loss.n_outputs, len(target), weight, threads)
+        self.loss.differentiator(target, rows, threads)(scores, derivatives)
+        derivatives.finish()
+        return derivatives
 
     def folds(self, cv: CrossValidation) -> list[Fold]:
         return make_folds(cv, self.target_to_split, self.seed, self.communicator)

@@ -48,24 +48,24 @@ def with_entity_effects(context: FitContext, model: Model, scores: Floats) -> Mo
 def _solve(context: FitContext, codes: Array, n_codes: int, scores: Floats) -> tuple[Floats, Floats]:
     """Each code's best step and its Hessian before that, both of shape (outputs, codes)."""
     loss, target, rows = context.loss, context.target, context.aggregator(context.target)
-    derivatives = Derivatives(loss.n_outputs, len(target), None, context.threads)
-    differentiate = loss.differentiator(target, rows, context.threads)
 
-    def sums_at(steps: Floats) -> Floats:
-        differentiate(np.ascontiguousarray(scores + steps[:, codes]), derivatives)
-        derivatives.finish()
-        both = derivatives.gradient, derivatives.hessian
-        return np.array([[rows.sum_by(terms * target.weights, codes, n_codes) for terms in each] for each in both])
+    def derivatives_at(steps: Floats) -> Derivatives:
+        return context.derivatives_at(np.ascontiguousarray(scores + steps[:, codes]), target, rows, context.threads)
+
+    def by_code(per_row: Array) -> Floats:
+        return np.array([rows.sum_by(terms * target.weights, codes, n_codes) for terms in per_row])
 
     steps = np.zeros((loss.n_outputs, n_codes))
-    at_start = sums_at(steps)[1]
+    derivatives = derivatives_at(steps)
+    at_start = by_code(derivatives.hessian)
     if loss.solves_leaves:
         solve, scores = loss.leaf_solver(target, rows, context.threads), np.ascontiguousarray(scores)
         weights = [target.weights * is_known for is_known in derivatives.hessian > 0]
         return np.array([solve(scores, k, weight, codes, n_codes) for k, weight in enumerate(weights)]), at_start
     bound = np.inf if loss.link == "identity" else MAX_LINKED_STEP
     for _ in range(NEWTON_STEPS):
-        gradient, hessian = sums_at(steps)
+        derivatives = derivatives_at(steps)
+        gradient, hessian = by_code(derivatives.gradient), by_code(derivatives.hessian)
         steps -= np.clip((gradient + PENALTY * steps) / (hessian + PENALTY), -bound, bound)
     return steps, at_start
 

@@ -1,16 +1,19 @@
 """Flat arrays that hold consecutive stretches."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from boost._utils.typing import Array, Indices
 
 
-def frozen(values: Array, dtype: type) -> Array:
-    """A read-only array that the kernels can take."""
-    array: Array = np.asarray(values, dtype, order="C")
-    array = array.view() if array.flags.aligned else array.copy()
-    array.flags.writeable = False
-    return array
+def freeze_arrays(instance: object, dtypes: Mapping[str, type]) -> None:
+    """Make these fields of a frozen dataclass read-only arrays that the kernels can take."""
+    for name, dtype in dtypes.items():
+        array: Array = np.asarray(getattr(instance, name), dtype, order="C")
+        array = array.view() if array.flags.aligned else array.copy()
+        array.flags.writeable = False
+        object.__setattr__(instance, name, array)
 
 
 def starts_of(sizes: Array) -> Array:

@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from boost._core.losses.gradients import Derivatives
 from boost._train.binned import BinnedDataset
 from boost._train.context import FitContext
 from boost._train.settings import Settings
@@ -80,9 +79,7 @@ def affordable(evidence: float, context: FitContext) -> float:
 def most_leaf_weight(context: FitContext, dataset: BinnedDataset) -> float:
     """The highest `min_child_weight` that leaves the trees room to split, for the output with the least Hessian."""
     target, rows = dataset.target, dataset.rows
-    derivatives = Derivatives(context.loss.n_outputs, len(target), None, context.threads)
-    context.loss.differentiator(target, rows, context.threads)(dataset.intercept[:, None] + target.offsets, derivatives)
-    derivatives.finish()
+    derivatives = context.derivatives_at(dataset.intercept[:, None] + target.offsets, target, rows, context.threads)
     weights = target.weights * (rows.n_rows / rows.sum(target.weights))
     least = min(float(rows.sum(hessian * weights)) for hessian in derivatives.hessian)
     return max(LEAST_LEAF_WEIGHT, MAX_HESSIAN_SHARE * least)
